@@ -1,0 +1,78 @@
+//! The command line.
+
+mod arguments;
+mod build;
+mod console;
+mod explain;
+mod headless;
+mod table;
+
+use std::{
+    io::{IsTerminal, Write},
+    process::ExitCode,
+    sync::Arc,
+};
+
+use clap::{CommandFactory, Parser};
+
+use self::arguments::{Arguments, Command};
+use crate::{
+    data::{Error, ErrorKind, Result},
+    format::panic_is_caught,
+    runner::Recipe,
+    tui::{self, Start},
+};
+
+/// Runs the program with the process's arguments.
+pub fn main() -> ExitCode {
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !panic_is_caught() {
+            tui::restore_terminal();
+            report_panic(panic);
+        }
+    }));
+    // A file size limit then fails a write, as a full disk does, instead of killing the process.
+    _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
+    let Err(error) = dispatch(Arguments::parse()) else { return ExitCode::SUCCESS };
+    let status = match error.kind() {
+        ErrorKind::ClosedPipe => return ExitCode::SUCCESS,
+        ErrorKind::Usage | ErrorKind::NoKey => 2,
+        ErrorKind::TooFewMatches => 3,
+        _ => 1,
+    };
+    console::print_error(&error);
+    ExitCode::from(status)
+}
+
+fn dispatch(arguments: Arguments) -> Result<()> {
+    let print = |bytes: &[u8]| std::io::stdout().write_all(bytes).map_err(|error| Error::io("standard output", error));
+    let (recipe, options) = match arguments.command {
+        None => return explore(arguments.explorer.start()?, &arguments.explorer.screen),
+        Some(Command::Demo { demo, screen }) => return explore(Start::Demo(demo), &screen),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "tenon", &mut script);
+            return print(&script);
+        }
+        Some(Command::Man) => return print(&arguments::man_page().map_err(|error| Error::io("the man page", error))?),
+        Some(Command::Run { pipeline, inputs, run }) => (Recipe::File(pipeline, inputs), run),
+        Some(Command::Operation(operation)) => {
+            let (pipeline, run) = operation.pipeline()?;
+            (Recipe::Fixed(pipeline), run)
+        }
+    };
+    headless::run(recipe, &options)
+}
+
+fn explore(start: Start, screen: &arguments::ScreenOptions) -> Result<()> {
+    if !std::io::stdout().is_terminal() {
+        let remedy = match &start {
+            Start::Pipeline(file) => format!("use tenon run {}", file.display()),
+            Start::Demo(demo) => format!("use tenon run {}", demo.unpack()?.display()),
+            Start::Files(_) => "use tenon join, set, distinct, group or filter; tenon --help lists them".into(),
+        };
+        return Err(Error::usage("the explorer needs a terminal").remedy(remedy));
+    }
+    tui::explore(start, screen.resources.engine()?, screen.theme.as_deref())
+}

@@ -1,0 +1,24 @@
+//! Bytes to batches, and rows to bytes.
+
+mod blocks;
+mod columnar;
+mod detect;
+mod input;
+mod listing;
+mod open;
+mod options;
+mod snapshot;
+mod stream;
+mod text;
+mod write;
+
+pub(crate) use blocks::reread;
+pub(crate) use columnar::panic_is_caught;
+pub use input::Input;
+pub(crate) use listing::Listing;
+pub use open::Opener;
+pub(crate) use open::{Depth, QUIET};
+pub use options::ReadOptions;
+pub(crate) use options::{BadRows, Byte, Format, Header};
+pub(crate) use text::Shape;
+pub(crate) use write::{OutputFile, OutputFormat, Target, Writer};

@@ -1,0 +1,201 @@
+//! Groups: a count of each key's rows, and aggregates over them.
+
+use std::sync::Arc;
+
+use polars::prelude::DataType;
+
+use super::{
+    accumulators::{Accumulator, Accumulators},
+    by_key::Fold,
+    predicate::{MissingCells, NumberColumn},
+};
+use crate::{
+    data::{Batch, Column, ColumnView, Kind, Numeric, Result, Rows, Schema, Tally},
+    pipeline::{Aggregate, Function},
+};
+
+/// A group with no aggregates.
+pub struct CountRows;
+
+impl Fold for CountRows {
+    type Value = u64;
+    type Reader<'b> = ();
+    const KEEPS_EMPTY_KEY: bool = true;
+
+    fn reader(&self, _: usize, _: &Batch<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    #[inline]
+    fn add(&self, (): &mut (), _: u32, count: &mut u64) -> Result<()> {
+        *count += 1;
+        Ok(())
+    }
+
+    fn write(&self, count: &u64, _: &Tally, out: &mut Rows) {
+        out.integer(*count);
+    }
+}
+
+/// Input 0 is the rows. Different values can be too many for one group to hold, so each `distinct`
+/// has a job of its own, whose pairs of key and value are one more input here.
+#[derive(Clone)]
+pub struct Aggregates {
+    each: Arc<[(Function, NumberColumn, Column)]>,
+    key_width: usize,
+}
+
+impl Aggregates {
+    pub fn bind(aggregates: &[Aggregate], schema: &Schema, owner: &str, key_width: usize) -> Result<Self> {
+        let bind = |Aggregate { function, column }: &Aggregate| {
+            let index = schema.find(column, owner)?;
+            Ok((*function, NumberColumn::new(schema, index, owner), schema.columns[index].clone()))
+        };
+        Ok(Self { each: aggregates.iter().map(bind).collect::<Result<_>>()?, key_width })
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.each.is_empty()
+    }
+
+    /// The place among the aggregates, and the input column, of each `distinct`.
+    pub fn distincts(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.each
+            .iter()
+            .enumerate()
+            .filter(|(_, (function, ..))| *function == Function::Distinct)
+            .map(|(slot, (_, column, _))| (slot, column.index))
+    }
+
+    /// The columns after the key. A sum's type follows from the decimals that the mappers saw.
+    pub fn columns(&self, mapped: &Tally) -> impl Iterator<Item = Column> {
+        let aggregates = self.each.iter().enumerate().map(|(slot, (function, _, source))| {
+            let name = format!("{function}_{}", source.name);
+            let kind = match (function, &source.kind, mapped.peak(slot) as usize) {
+                (Function::Min | Function::Max, Kind::Rest, _) => {
+                    return Column { name, kind: Kind::Text, ..source.clone() };
+                }
+                (Function::Min | Function::Max, ..) => return Column { name, ..source.clone() },
+                (Function::Distinct, ..) => Kind::INTEGER,
+                (Function::Mean, ..) | (_, Kind::Typed(DataType::Float32 | DataType::Float64), _) => {
+                    Kind::Typed(DataType::Float64)
+                }
+                (_, Kind::Typed(DataType::Decimal(_, scale)), _) => Kind::Typed(DataType::Decimal(38, *scale)),
+                (_, _, 0) => Kind::INTEGER,
+                (_, _, scale @ ..=20) => Kind::Typed(DataType::Decimal(38, scale)),
+                _ => Kind::Json,
+            };
+            Column::new(name, kind)
+        });
+        [Column::new("count", Kind::INTEGER)].into_iter().chain(aggregates)
+    }
+}
+
+pub struct Reader<'b> {
+    batch: &'b Batch<'b>,
+    /// For an input of pairs, the aggregate that they are for, and their values.
+    pairs: Option<(usize, ColumnView<'b>)>,
+    columns: Vec<ColumnReader<'b>>,
+}
+
+struct ColumnReader<'b> {
+    cells: ColumnView<'b>,
+    missing: MissingCells,
+    /// For a sum, the most decimals seen. For a minimum or maximum, 1 if a cell was not a number.
+    peak: u32,
+}
+
+impl Fold for Aggregates {
+    type Value = (u64, Accumulators);
+    type Reader<'b> = Reader<'b>;
+    const KEEPS_EMPTY_KEY: bool = true;
+
+    fn reader<'b>(&self, input: usize, batch: &'b Batch<'_>) -> Result<Reader<'b>> {
+        if let Some((slot, _)) = input.checked_sub(1).and_then(|nth| self.distincts().nth(nth)) {
+            return Ok(Reader { batch, pairs: Some((slot, batch.column(self.key_width)?)), columns: Vec::new() });
+        }
+        let reader = |(_, column, _): &(_, NumberColumn, _)| {
+            Ok(ColumnReader { cells: batch.column(column.index)?, missing: MissingCells::default(), peak: 0 })
+        };
+        Ok(Reader { batch, pairs: None, columns: self.each.iter().map(reader).collect::<Result<_>>()? })
+    }
+
+    #[inline]
+    fn add(
+        &self,
+        Reader { batch, pairs, columns }: &mut Reader<'_>,
+        row: u32,
+        (count, Accumulators(slots)): &mut Self::Value,
+    ) -> Result<()> {
+        if slots.is_empty() {
+            slots.reserve_exact(self.each.len());
+            slots.resize(self.each.len(), Accumulator::Nothing);
+        }
+        if let Some((slot, values)) = pairs {
+            slots[*slot].count((!values.cell(row).is_empty()).into());
+            return Ok(());
+        }
+        *count += 1;
+        for (((function, column, _), reader), accumulator) in self.each.iter().zip(columns).zip(slots) {
+            let cell = reader.cells.cell(row);
+            match function {
+                Function::Distinct => {}
+                Function::Sum | Function::Mean => {
+                    if let Some(number) = column.number(batch, cell, row, &mut reader.missing)? {
+                        reader.peak = reader.peak.max(number.scale());
+                        accumulator.add(number, 1);
+                    }
+                }
+                Function::Min | Function::Max => {
+                    let numeric = if reader.peak == 0 {
+                        column.classify(batch, cell, row, &mut reader.missing)?
+                    } else {
+                        Numeric::Other
+                    };
+                    if let Numeric::Other = numeric {
+                        reader.peak = 1;
+                        batch.utf8(cell, row)?;
+                    }
+                    accumulator.with_extreme(*function == Function::Max, |extreme| {
+                        extreme.offer_text(cell.trim_ascii());
+                        if let Numeric::Number(number) = numeric {
+                            extreme.offer_number(number, cell.trim_ascii());
+                        }
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn end_batch(&self, Reader { batch, columns, .. }: Reader<'_>, tally: &mut Tally) {
+        let mut reported = Vec::new();
+        for (slot, ((function, column, _), reader)) in self.each.iter().zip(columns).enumerate() {
+            tally.raise(slot, reader.peak);
+            let is_text = matches!(function, Function::Min | Function::Max) && reader.peak > 0;
+            if !is_text && *function != Function::Distinct && !reported.contains(&column.index) {
+                reported.push(column.index);
+                column.report(reader.missing, batch, tally);
+            }
+        }
+    }
+
+    fn write(&self, (count, Accumulators(slots)): &Self::Value, mapped: &Tally, out: &mut Rows) {
+        out.integer(*count);
+        for (slot, ((function, ..), accumulator)) in self.each.iter().zip(slots).enumerate() {
+            match (accumulator, function) {
+                (Accumulator::Count(count), _) => out.integer(*count),
+                (Accumulator::Nothing, Function::Distinct) => out.integer(0),
+                (Accumulator::Nothing, _) => out.blanks(1),
+                (Accumulator::Sum { total, cells }, Function::Mean) => {
+                    out.cell(total.mean(*cells).to_string().as_bytes())
+                }
+                (Accumulator::Sum { total, .. }, _) => out.cell(total.to_string().as_bytes()),
+                (Accumulator::Extreme(extreme), _) if mapped.peak(slot) > 0 => out.cell(&extreme.as_text),
+                (Accumulator::Extreme(extreme), _) => {
+                    out.cell(extreme.as_number.as_ref().map_or(&[], |(_, text)| text))
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! A side of a join, or only its keys, held in memory for every mapper to look up.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::{
+    data::{Counter, Entry, Error, ErrorKind, KeySpec, KeyTable, Keys, Projection, Result, records, write_record},
+    engine::{Feed, Job},
+};
+
+/// Keys, each with any number of values. A key's values form a ring, and its slot points to the
+/// last, so that adding one is quick and they come out in order.
+#[derive(Default)]
+pub struct Held {
+    table: KeyTable,
+    rows: usize,
+}
+
+impl Held {
+    /// Holds these columns of every row, written out already, or with none only the keys.
+    /// Fails as soon as they outgrow the budget.
+    pub fn load(job: &Job, feed: &Feed, key: &KeySpec, columns: Option<&[usize]>) -> Result<Self> {
+        let (limit, dialect) = (job.engine.budget.held(), job.engine.dialect);
+        // Memory that is reserved and not touched costs nothing, and saves copying as the table grows.
+        let expected = feed
+            .source
+            .size()
+            .as_text
+            .unwrap_or(u64::MAX)
+            .saturating_mul(2)
+            .min(limit as u64 + limit as u64 / 8)
+            .min(4 << 30);
+        let held = Mutex::new(Self { table: KeyTable::with_capacity(expected as usize), rows: 0 });
+        let insert = |page: Vec<u8>| {
+            let mut held = held.lock();
+            held.insert(&page, columns.is_some());
+            if held.bytes() > limit {
+                Err(Error::new(ErrorKind::OverBudget, "it does not fit in memory"))
+            } else {
+                Ok(())
+            }
+        };
+        job.map_each(std::slice::from_ref(feed), |_, batch, turn, tally| {
+            let mut keys = key.keys(batch)?;
+            tally.add(Counter::EmptyKeyRecords, keys.drop_empty());
+            let cells = Projection::new(batch, columns.unwrap_or_default(), dialect)?;
+            let mut page = Vec::with_capacity(keys.len() * 48);
+            for (index, key) in keys.iter().enumerate() {
+                write_record(&mut page, key, |out| cells.write(keys.row(index), out));
+            }
+            turn.then(page.capacity(), Box::new(|| insert(page)))
+        })?;
+        Ok(held.into_inner())
+    }
+
+    /// Adds a page of records. A key that is there already gets another value only if `repeats`.
+    pub fn insert(&mut self, page: &[u8], repeats: bool) {
+        let records: Vec<_> = records(page).collect();
+        self.table.upsert_all(
+            records.len(),
+            |index| records[index].0,
+            |table, index, last| {
+                let (key, value) = records[index];
+                if let (Some(only), false) = (last, repeats) {
+                    return only;
+                }
+                let entry = table.append(key, 0, value);
+                table.set_word(entry, last.map_or(entry.word(), |last| table.word(last)));
+                last.inspect(|last| table.set_word(*last, entry.word()));
+                self.rows += 1;
+                entry
+            },
+        );
+    }
+
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.table.bytes()
+    }
+
+    pub fn table(&self) -> &KeyTable {
+        &self.table
+    }
+
+    /// Each key's last entry.
+    #[inline]
+    pub fn find(&self, keys: &Keys<'_>) -> Vec<Option<Entry>> {
+        self.table.find_all(keys.len(), |index| keys.get(index))
+    }
+
+    /// The entries of the key whose last entry this is, in order.
+    #[inline]
+    pub fn entries(&self, last: Entry) -> impl Iterator<Item = Entry> {
+        let after = |entry: Entry| Entry::from_word(self.table.word(entry));
+        std::iter::successors(after(last), move |entry| if *entry == last { None } else { after(*entry) })
+    }
+
+    #[inline]
+    pub fn values(&self, last: Entry) -> impl Iterator<Item = &[u8]> {
+        self.entries(last).map(|entry| self.table.value(entry))
+    }
+}
+
+/// Which held keys the other side has.
+pub struct Marked(Vec<AtomicU64>);
+
+impl Marked {
+    pub fn none(held: &Held) -> Self {
+        Self(std::iter::repeat_with(AtomicU64::default).take(held.table.index_limit().div_ceil(64)).collect())
+    }
+
+    #[inline]
+    pub fn has(&self, entry: Entry) -> bool {
+        self.0[entry.index() / 64].load(Ordering::Relaxed) & 1 << (entry.index() % 64) != 0
+    }
+
+    #[inline]
+    pub fn mark(&self, entry: Entry) {
+        // Reading first keeps threads from fighting over the cache lines of popular keys.
+        if !self.has(entry) {
+            self.0[entry.index() / 64].fetch_or(1 << (entry.index() % 64), Ordering::Relaxed);
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Entry> {
+        self.0.iter().enumerate().flat_map(|(index, word)| {
+            let bits =
+                std::iter::successors(Some(word.load(Ordering::Relaxed)), |bits| Some(bits & bits.wrapping_sub(1)));
+            bits.take_while(|bits| *bits != 0)
+                .filter_map(move |bits| Entry::from_word(index as u32 * 64 + bits.trailing_zeros()))
+        })
+    }
+}

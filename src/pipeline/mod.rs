@@ -1,0 +1,14 @@
+//! What the user asked for: inputs and steps. Commands, pipeline files and the explorer all build this.
+
+mod aggregate;
+mod command_line;
+mod expression;
+mod file;
+mod model;
+mod step;
+
+pub(crate) use aggregate::{Aggregate, Function};
+pub(crate) use expression::{Comparison, Condition, Expression, Operand, PatternKind};
+pub use model::Pipeline;
+pub(crate) use model::{InputSpec, RESULT};
+pub(crate) use step::{How, Op, SetOp, Step, Strategy, Use};
