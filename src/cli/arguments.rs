@@ -69,6 +69,8 @@ pub enum Command {
     },
     /// Print a script that completes tenon's options in a shell
     Completions { shell: clap_complete::Shell },
+    /// Print the explorer's keys
+    Keys,
     /// Print the man page
     Man,
 }

@@ -19,7 +19,7 @@ use self::arguments::{Arguments, Command};
 use crate::{
     data::{Error, ErrorKind, Result},
     format::panic_is_caught,
-    runner::Recipe,
+    runner::{Outputs, Recipe, Session},
     tui::{self, Start},
 };
 
@@ -28,8 +28,12 @@ pub fn main() -> ExitCode {
     let report_panic = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if !panic_is_caught() {
-            tui::restore_terminal();
+            let was_exploring = tui::restore_terminal();
             report_panic(panic);
+            // The other threads would go on without a screen.
+            if was_exploring {
+                std::process::exit(101);
+            }
         }
     }));
     // A file size limit then fails a write, as a full disk does, instead of killing the process.
@@ -55,6 +59,7 @@ fn dispatch(arguments: Arguments) -> Result<()> {
             clap_complete::generate(shell, &mut Arguments::command(), "tenon", &mut script);
             return print(&script);
         }
+        Some(Command::Keys) => return print(tui::key_manual().as_bytes()),
         Some(Command::Man) => return print(&arguments::man_page().map_err(|error| Error::io("the man page", error))?),
         Some(Command::Run { pipeline, inputs, run }) => (Recipe::File(pipeline, inputs), run),
         Some(Command::Operation(operation)) => {
@@ -74,5 +79,6 @@ fn explore(start: Start, screen: &arguments::ScreenOptions) -> Result<()> {
         };
         return Err(Error::usage("the explorer needs a terminal").remedy(remedy));
     }
-    tui::explore(start, screen.resources.engine()?, screen.theme.as_deref())
+    let outputs = Outputs { is_shown: true, shows_every_job: true, ..Outputs::default() };
+    tui::explore(start, Session::new(screen.resources.engine()?, outputs), screen.theme.as_deref())
 }

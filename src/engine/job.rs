@@ -56,6 +56,19 @@ impl Engine {
         Self { cancel: cancel.clone(), ..self.clone() }
     }
 
+    /// An engine with threads of its own, for jobs that run while this one's do.
+    pub(crate) fn beside(&self, threads: usize) -> Result<Self> {
+        let Self { pool, budget, .. } = Self::new(threads, self.budget.beside())?;
+        Ok(Self { pool, budget, ..self.clone() })
+    }
+
+    /// Lowers the workers' priority. Only Linux has one for each thread.
+    pub(crate) fn give_way(&self, niceness: i32) {
+        if cfg!(target_os = "linux") {
+            self.pool.spawn_broadcast(move |_| _ = rustix::process::nice(niceness));
+        }
+    }
+
     /// Starts a job.
     pub fn job(&self, name: &str) -> Job {
         self.start(JobStatus::new(name, ""))

@@ -20,4 +20,4 @@ pub(crate) use reduce::{Keyed, Order};
 pub(crate) use shuffle::{Scatter, Shuffle};
 pub(crate) use sort::Sorter;
 pub use status::JobStatus;
-pub(crate) use status::{Phase, Progress, Reuse};
+pub(crate) use status::{Phase, Progress, Reuse, Span};

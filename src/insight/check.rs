@@ -30,6 +30,11 @@ pub fn check(engine: &Engine, step: &StepRun) -> Vec<String> {
     warnings
 }
 
+/// The warnings about wrong keys alone, for a caller that counts the near misses exactly.
+pub fn wrong_keys(engine: &Engine, steps: &[StepRun]) -> Vec<String> {
+    steps.iter().filter_map(|step| wrong_key(engine, step, u64::MAX, false)).collect()
+}
+
 /// Compares keys that the job found unmatched with the first `bytes` of the right side.
 fn near_misses(step: &StepRun, bytes: u64) -> Vec<String> {
     let (sides, missed) = (&step.bound.sides, step.misses.keys());

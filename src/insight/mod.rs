@@ -13,7 +13,7 @@ mod views;
 
 pub(crate) use account::{Account, Share};
 pub(crate) use changes::RowChanges;
-pub(crate) use check::{check, with_likely_keys};
+pub(crate) use check::{check, with_likely_keys, wrong_keys};
 pub(crate) use counted_rows::{by_emptiness, stands_for_rows};
 pub(crate) use inquiry::Inquiry;
 pub(crate) use near_misses::{NearMiss, spelt_out};

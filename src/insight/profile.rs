@@ -34,8 +34,6 @@ pub struct Profile {
     pub commonest: Vec<(String, u64)>,
     /// Set when every cell that is not missing is a number.
     pub numbers: Option<Numbers>,
-    /// Every value, with its count.
-    pub frequencies: Arc<Dataset>,
 }
 
 /// One batch of values and their counts.
@@ -92,11 +90,16 @@ fn commonest(frame: DataFrame) -> PolarsResult<DataFrame> {
 }
 
 impl Inquiry {
-    pub fn profile(&self, rows: &Arc<Dataset>, column: usize) -> Result<Profile> {
+    /// Each value of a column, with its count.
+    pub fn frequencies(&self, rows: &Arc<Dataset>, column: usize) -> Result<Arc<Dataset>> {
         let key = KeySpec::new(&rows.schema, vec![column], Matching::default(), Blank::AllParts);
         let mut schema = data::Schema { named: true, ..rows.schema.select(&[column]) };
         schema.extend([data::Column::new("count", Kind::INTEGER)], "_2");
-        let frequencies = self.fold(vec![(Feed::new(rows.clone(), 0), key)], CountRows, schema, Order::Any)?;
+        self.fold(vec![(Feed::new(rows.clone(), 0), key)], CountRows, schema, Order::ByKey)
+    }
+
+    pub fn profile(&self, rows: &Arc<Dataset>, column: usize) -> Result<Profile> {
+        let frequencies = self.frequencies(rows, column)?;
         let (feed, marks) = ([Feed::new(frequencies.clone(), 0)], &rows.schema.columns[column].marks);
 
         let numbers = Numbers { min: f64::INFINITY, max: f64::NEG_INFINITY, ..Numbers::default() };
@@ -142,7 +145,6 @@ impl Inquiry {
             distinct: frequencies.row_count() - u64::from(empty > 0),
             commonest: top.map_or(Ok(Vec::new()), pairs).map_err(polars_fault)?,
             numbers: is_numeric.then_some(numbers),
-            frequencies,
         })
     }
 

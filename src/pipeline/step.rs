@@ -166,6 +166,12 @@ impl Step {
         }
     }
 
+    /// The same step, without its own name and those of what it reads.
+    pub fn nameless(&self) -> Self {
+        let from = self.from.iter().map(|input| Use { name: String::new(), ..input.clone() }).collect();
+        Self { name: String::new(), from, ..self.clone() }
+    }
+
     /// One value for each of `count` inputs: the only one given, or one each.
     pub fn spread<'a>(option: &str, values: &'a [String], count: usize) -> Result<impl Iterator<Item = &'a str>> {
         if values.len() > 1 && values.len() != count {

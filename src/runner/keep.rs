@@ -59,7 +59,7 @@ pub fn keep(engine: &Engine, pipeline: &Pipeline, folder: &Path, jobs: &[(String
         let folder = folder.join(name);
         fs::create_dir_all(&folder).map_err(|error| Error::io(folder.display(), error))?;
         OutputFile::replace(&folder.join(MARKER), b"")?;
-        let headerless = rows.continued(Schema { named: false, ..rows.schema.clone() });
+        let headerless = rows.continued(name, Schema { named: false, ..rows.schema.clone() });
         write_table(engine, &headerless, &Target { path: Some(folder.join(PART)), format: Some(OutputFormat::Tsv) })?;
         OutputFile::replace(&folder.join(SUCCESS), b"")?;
     }

@@ -1,12 +1,66 @@
-pub enum Start {
-    Files(Vec<crate::pipeline::InputSpec>),
-    Pipeline(std::path::PathBuf),
-    Demo(crate::runner::Demo),
-}
-pub fn restore_terminal() {}
-pub fn is_piped() -> bool {
-    false
-}
-pub fn explore(_: Start, _: crate::engine::Engine, _: Option<&str>) -> crate::data::Result<()> {
-    Ok(())
+//! The explorer: state, `update(state, event)`, and views that only draw.
+//!
+//! Its own thread does no file work. Whatever reads or computes is a [`query::Query`].
+
+mod app;
+mod canvas;
+mod commands;
+mod cursor;
+mod dashboard;
+mod draft;
+mod entry;
+mod form;
+mod grid;
+mod overlay;
+mod picker;
+mod preview;
+mod query;
+mod terminal;
+mod theme;
+
+use std::time::Duration;
+
+pub use app::Start;
+pub use commands::manual as key_manual;
+pub use terminal::{is_piped, restore_terminal};
+
+use self::{
+    app::{App, Effect, Event},
+    terminal::{Input, Terminal},
+    theme::Theme,
+};
+use crate::{data::Result, runner::Session};
+
+/// How often progress is drawn. With nothing running, nothing is.
+const TICK: Duration = Duration::from_millis(50);
+
+/// Runs the explorer until the user quits.
+pub fn explore(start: Start, session: Session, theme: Option<&str>) -> Result<()> {
+    let (events, received) = crossbeam_channel::unbounded();
+    let mut app = App::new(start, session, Theme::load(theme)?, events.clone())?;
+    let mut terminal = Terminal::open(move |input| _ = events.send(Event::Input(input)))?;
+    loop {
+        app.settle();
+        terminal.draw(|buffer| app.draw(buffer))?;
+        let first = if app.is_busy() { received.recv_timeout(TICK).ok() } else { received.recv().ok() };
+        // Events that came together get one frame.
+        for event in first.into_iter().chain(received.try_iter().take(64)) {
+            if let Event::Input(Input::Resumed) = event {
+                terminal.resume()?;
+            }
+            app.update(event);
+            app.settle();
+            for effect in app.take_effects() {
+                match effect {
+                    Effect::Copy(text) => terminal.copy(&text)?,
+                    Effect::Suspend => terminal.suspend()?,
+                    Effect::Quit => {
+                        // The process is about to end, and freeing gigabytes would only delay that.
+                        std::mem::forget(app);
+                        return Ok(());
+                    }
+                }
+            }
+        }
+    }
 }

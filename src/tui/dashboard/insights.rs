@@ -1,0 +1,70 @@
+//! What is worked out after each run without being asked for: the account, the checks and the changes.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use crate::{
+    data::Dataset,
+    engine::Order,
+    insight::{Account, RowChanges, Share, wrong_keys},
+    pipeline::{Op, Step},
+    plan::{Run, StepRun},
+    tui::query::{Lane, Latest, Same, Workers},
+};
+
+/// A step's account, with the step that it is for.
+pub struct StepAccount {
+    pub step: StepRun,
+    pub account: Arc<Account>,
+    /// The shares of the run before, if that had the same step.
+    pub before: Option<BTreeMap<u64, Share>>,
+}
+
+#[derive(Default)]
+pub struct Insights {
+    asked_of: Option<Step>,
+    pub account: Latest<u64, StepAccount>,
+    pub warnings: Latest<u64, Vec<String>>,
+    pub changes: Latest<Same<Dataset>, RowChanges>,
+}
+
+impl Insights {
+    /// `run` has succeeded, `step` is the one on show, and `earlier` is the result before.
+    pub fn settle(&mut self, run: &Run, step: Option<StepRun>, earlier: Option<&Arc<Dataset>>, workers: &Workers) {
+        _ = (self.account.poll(), self.warnings.poll(), self.changes.poll());
+        let step = step.filter(|step| step.bound.step.op != Op::Filter);
+        if self.asked_of.as_ref() != step.as_ref().map(|step| &step.bound.step) {
+            (self.asked_of, self.account) = (step.as_ref().map(|step| step.bound.step.clone()), Latest::default());
+        }
+        if let Some(step) = step {
+            let before = self.account.get().map(|old| old.account.shares.clone());
+            self.account.follow(run.number, |_| {
+                workers.ask(Lane::Unasked, move |inquiry| {
+                    Ok(StepAccount { account: Arc::new(inquiry.account(&step.bound, Order::Any)?), step, before })
+                })
+            });
+        }
+        self.warnings.follow(run.number, |_| {
+            let steps = run.steps();
+            workers.ask(Lane::Unasked, move |inquiry| Ok(wrong_keys(&inquiry.engine, &steps)))
+        });
+        match earlier.cloned().zip(run.result()) {
+            Some((old, new)) => self.changes.follow(Same(new.clone()), |_| {
+                workers.ask(Lane::Unasked, move |inquiry| inquiry.changes(&old, &new))
+            }),
+            None => self.changes = Latest::default(),
+        }
+    }
+
+    /// The changes, if they lead to these rows.
+    pub fn changes_to(&self, rows: &Arc<Dataset>) -> Option<&RowChanges> {
+        self.changes.get().filter(|_| self.changes.key().is_some_and(|new| Arc::ptr_eq(&new.0, rows)))
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.account.is_pending() || self.changes.is_pending()
+    }
+
+    pub fn cancel(&mut self) -> bool {
+        self.account.cancel() | self.changes.cancel()
+    }
+}
