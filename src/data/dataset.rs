@@ -29,7 +29,9 @@ impl Dataset {
     }
 
     /// A dataset that starts with this one's rows, without copying them.
-    pub(crate) fn continued(&self, name: &str, schema: Schema) -> Self { Self { name: name.into(), ..self.with_blocks(schema, self.blocks.read().clone()) } }
+    pub(crate) fn continued(&self, name: &str, schema: Schema) -> Self {
+        Self { name: name.into(), ..self.with_blocks(schema, self.blocks.read().clone()) }
+    }
 
     fn with_blocks(&self, schema: Schema, blocks: Vec<Block>) -> Self {
         Self {

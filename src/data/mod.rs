@@ -31,7 +31,7 @@ pub use counters::{Counter, Tally};
 pub use dataset::Dataset;
 pub(crate) use date::{DateOrder, SpeltDate};
 pub use error::{Error, ErrorKind, Result};
-pub(crate) use key::{Blank, key_parts, push_key_part};
+pub(crate) use key::{Blank, key_parts};
 pub use key::{KeySpec, Keys};
 pub(crate) use key_table::{Entry, KeyTable};
 pub(crate) use marks::{Marks, Numeric};

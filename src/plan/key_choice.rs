@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Table;
 use crate::{
-    data::{Error, ErrorKind, Result, Schema, words},
+    data::{Error, ErrorKind, Result, words},
     pipeline::{Op, Step, Use},
 };
 

@@ -12,7 +12,7 @@ mod strategy;
 mod table;
 
 pub(crate) use bind::{Bound, Side, Work};
-pub(crate) use execute::{Delivery, execute, open_inputs};
+pub(crate) use execute::{Delivery, execute};
 pub use run::Run;
 pub(crate) use run::{Notice, StepRun};
 pub(crate) use stage::Role;

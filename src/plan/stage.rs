@@ -53,12 +53,14 @@ impl<'a> Stage<'a> {
     pub fn new(context: &'a Context<'a>, index: usize, bound: Bound) -> Self {
         let comparable = context.earlier.filter(|earlier| earlier.state().dialect == context.engine.dialect);
         let is_same = |old: &StepRun| {
-            let same_keys = old.bound.sides.iter().zip(&bound.sides).all(|(old, new)| old.key.columns == new.key.columns);
+            let same_keys =
+                old.bound.sides.iter().zip(&bound.sides).all(|(old, new)| old.key.columns == new.key.columns);
             old.bound.step.nameless() == bound.step.nameless() && same_keys
         };
         // The explorer renames a step when another comes after it. What a step reads is compared by content.
         let alike = comparable.into_iter().flat_map(|earlier| earlier.steps()).filter(is_same);
-        let earlier = alike.min_by_key(|old| (old.bound.step.from != bound.step.from, old.bound.step.name != bound.step.name));
+        let earlier =
+            alike.min_by_key(|old| (old.bound.step.from != bound.step.from, old.bound.step.name != bound.step.name));
         // Looking at unmatched keys may cost a small share of the run.
         let bytes: u64 = bound.sides.iter().map(|side| side.feed.source.size().stored).sum();
         let misses = Arc::new(Misses::new((bytes >> 16).clamp(4 << 10, 64 << 10) as usize));
@@ -157,7 +159,9 @@ impl<'a> Stage<'a> {
     pub fn reuse(&self, role: Role, schema: Option<Schema>) -> Option<Arc<Dataset>> {
         let (job, earlier) = (self.start(role), self.earlier_job(role)?);
         job.resume(earlier, Reuse::Everything);
-        let rows = earlier.output().map(|rows| Arc::new(rows.continued(job.status.name(), schema.unwrap_or_else(|| rows.schema.clone()))));
+        let rows = earlier
+            .output()
+            .map(|rows| Arc::new(rows.continued(job.status.name(), schema.unwrap_or_else(|| rows.schema.clone()))));
         job.status.progress().output.clone_from(&rows);
         job.finish();
         rows

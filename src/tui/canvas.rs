@@ -3,6 +3,7 @@
 use ratatui::{
     buffer::Buffer,
     layout::{Margin, Position, Rect},
+    style::Style,
     widgets::{Block, BorderType, Clear, Widget},
 };
 use unicode_width::UnicodeWidthStr;
@@ -91,9 +92,10 @@ pub fn error_lines(error: &Error, width: u16) -> Vec<Line> {
     wrapped(Ink::Bad, "✗ ", error.message(), width).into_iter().chain(remedy).collect()
 }
 
-/// A bar of exactly `width` cells.
+/// A bar in `width` cells, a little lower than its row so that it stands clear of the next. Anything above zero shows.
 pub fn bar(part: u64, whole: u64, width: usize) -> String {
-    words::padded(&words::bar(part, whole, width), width, false)
+    let cells = ((part.min(whole) as f64 / whole.max(1) as f64 * width as f64).round() as usize).max((part > 0).into());
+    words::padded(&"▆".repeat(cells.min(width)), width, false)
 }
 
 impl<'a> Canvas<'a> {
@@ -112,6 +114,14 @@ impl<'a> Canvas<'a> {
         self.tint(area, Ink::Plain);
     }
 
+    /// Sets back all that has been drawn, for something to lie over it.
+    pub fn fade(&mut self) {
+        self.buffer.set_style(
+            self.area(),
+            Style::reset().patch(self.theme.style(Ink::Plain)).patch(self.theme.style(Ink::Dim)),
+        );
+    }
+
     pub fn tint(&mut self, area: Rect, ink: Ink) {
         self.buffer.set_style(area, self.theme.style(ink));
     }
@@ -125,7 +135,10 @@ impl<'a> Canvas<'a> {
         let start = *row;
         for (ink, text) in line.iter().filter(|_| !start.is_empty()) {
             let text = words::clipped(text, row.width.into());
-            let (end, _) = self.buffer.set_stringn(row.x, row.y, &text, row.width.into(), self.theme.style(*ink));
+            // The plain background is the whole screen's, and would cover a row's own.
+            let style =
+                Style { bg: self.theme.style(*ink).bg.filter(|_| *ink != Ink::Plain), ..self.theme.style(*ink) };
+            let (end, _) = self.buffer.set_stringn(row.x, row.y, &text, row.width.into(), style);
             take_left(row, end - row.x);
         }
         Rect { width: row.x - start.x, height: start.height.min(1), ..start }
@@ -195,7 +208,10 @@ impl<'a> Canvas<'a> {
             if is_current && is_focused {
                 self.tint(line, Ink::Row);
             }
-            self.write(&mut line, &spans![Accent if is_current { "▸" } else { " " }]);
+            self.write(
+                &mut line,
+                &spans![Accent if is_current && (is_focused || pane == Pane::Jobs) { "▸" } else { " " }],
+            );
             row(self, Rect { width: line.width.saturating_sub(1), ..line }, index as usize);
         }
         self.scroll_marks(whole, window.start > 0, window.end < length as u64);

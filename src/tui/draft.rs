@@ -36,7 +36,11 @@ impl Draft {
 
     /// Takes a pipeline as it stands in its file.
     pub fn load(&mut self, pipeline: Pipeline) {
-        if self.pipeline.file == pipeline.file { self.change(pipeline) } else { self.pipeline = pipeline }
+        if self.pipeline.file == pipeline.file {
+            self.change(pipeline)
+        } else {
+            self.pipeline = pipeline
+        }
         self.mark_saved();
     }
 
@@ -94,7 +98,8 @@ pub fn push_step(pipeline: &mut Pipeline, step: Step) {
 
 pub fn without_step(pipeline: &Pipeline, name: &str) -> Result<Pipeline> {
     if let Some(reader) = pipeline.steps.iter().find(|step| step.from.iter().any(|input| input.name == name)) {
-        return Err(Error::usage(format!("the step {} reads this one", words::quoted(&reader.name))).remedy("remove that first"));
+        return Err(Error::usage(format!("the step {} reads this one", words::quoted(&reader.name)))
+            .remedy("remove that first"));
     } else if pipeline.steps.len() == 1 {
         return Err(Error::usage("this is the only step").remedy("e edits it, and N starts over"));
     }

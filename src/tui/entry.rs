@@ -52,7 +52,11 @@ impl Entry {
     /// The names that the word at the cursor could become.
     pub fn completions<'a>(&self, names: &'a [String]) -> Vec<&'a str> {
         let word = self.before()[self.word_start()..].trim_start_matches('"').to_lowercase();
-        names.iter().map(String::as_str).filter(|name| name.trim_start_matches('"').to_lowercase().starts_with(&word)).collect()
+        names
+            .iter()
+            .map(String::as_str)
+            .filter(|name| name.trim_start_matches('"').to_lowercase().starts_with(&word))
+            .collect()
     }
 
     /// Completes a word that has been begun, and says whether there was one.

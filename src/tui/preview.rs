@@ -49,7 +49,9 @@ impl PartialEq for Subject {
 impl Subject {
     pub fn ask(&self, workers: &Workers) -> Query<Preview> {
         let (subject, opener) = (self.clone(), Opener { depth: Depth::Glance, ..workers.opener().clone() });
-        workers.ask(Lane::Quick, move |inquiry| Preview::of(subject, Opener { cancel: inquiry.engine.cancel.clone(), ..opener }))
+        workers.ask(Lane::Quick, move |inquiry| {
+            Preview::of(subject, Opener { cancel: inquiry.engine.cancel.clone(), ..opener })
+        })
     }
 }
 
@@ -73,12 +75,20 @@ impl Preview {
     }
 
     /// Draws a panel with the preview, or with why there is none. `key` is the columns to bring out.
-    pub fn draw(canvas: &mut Canvas<'_>, area: Rect, title: &str, preview: Result<&Self, Option<&Error>>, key: &[usize]) {
+    pub fn draw(
+        canvas: &mut Canvas<'_>,
+        area: Rect,
+        title: &str,
+        preview: Result<&Self, Option<&Error>>,
+        key: &[usize],
+    ) {
         let mut inside = canvas.panel(area, title, false).inner(Margin::new(1, 0));
         let width = inside.width;
         let preview = match preview {
             Ok(preview) => preview,
-            Err(error) => return canvas.lines(&mut inside, error.into_iter().flat_map(|error| error_lines(error, width))),
+            Err(error) => {
+                return canvas.lines(&mut inside, error.into_iter().flat_map(|error| error_lines(error, width)));
+            }
         };
         canvas.line(take_top(&mut inside, 1), &spans![Dim preview.facts]);
         canvas.lines(&mut inside, preview.warnings.iter().flat_map(|warning| wrapped(Ink::Warn, "! ", warning, width)));

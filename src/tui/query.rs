@@ -39,7 +39,11 @@ impl Workers {
         engine.give_way(5);
         lanes[Lane::Asked as usize].give_way(3);
         lanes[Lane::Unasked as usize].give_way(19);
-        Ok(Self { lanes: lanes.map(|lane| (lane, Arc::default())), opener: session.opener.clone(), wake: Arc::new(wake) })
+        Ok(Self {
+            lanes: lanes.map(|lane| (lane, Arc::default())),
+            opener: session.opener.clone(),
+            wake: Arc::new(wake),
+        })
     }
 
     pub fn engine(&self) -> &Engine {
@@ -51,9 +55,17 @@ impl Workers {
         &self.opener
     }
 
-    pub fn ask<T: Send + 'static>(&self, lane: Lane, work: impl FnOnce(&Inquiry) -> Result<T> + Send + 'static) -> Query<T> {
+    pub fn ask<T: Send + 'static>(
+        &self,
+        lane: Lane,
+        work: impl FnOnce(&Inquiry) -> Result<T> + Send + 'static,
+    ) -> Query<T> {
         let (engine, turn) = self.lanes[lane as usize].clone();
-        let query = Query { answer: Arc::default(), inquiry: Inquiry::new(&engine.with_cancel(&Cancel::default())), is_done: false };
+        let query = Query {
+            answer: Arc::default(),
+            inquiry: Inquiry::new(&engine.with_cancel(&Cancel::default())),
+            is_done: false,
+        };
         let (answer, inquiry, wake) = (query.answer.clone(), query.inquiry.clone(), self.wake.clone());
         let run = move || {
             let _turn = (lane != Lane::Quick).then(|| turn.lock());

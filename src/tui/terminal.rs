@@ -135,7 +135,10 @@ fn hear_input(send: impl Fn(Input)) {
     while let Ok(event) = event::read() {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => send(Input::Key(key)),
-            Event::Mouse(MouseEvent { kind: MouseEventKind::Moved | MouseEventKind::Drag(_) | MouseEventKind::Up(_), .. }) => {}
+            Event::Mouse(MouseEvent {
+                kind: MouseEventKind::Moved | MouseEventKind::Drag(_) | MouseEventKind::Up(_),
+                ..
+            }) => {}
             Event::Mouse(mouse) => send(Input::Mouse(mouse)),
             Event::Paste(text) => send(Input::Paste(text)),
             Event::Resize(..) => send(Input::Resized),

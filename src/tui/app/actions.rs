@@ -56,7 +56,9 @@ impl App {
             (Command::Move(motion), Screen::Form(form)) => form.step_cursor(motion),
             (Command::NextPane, Screen::Form(form)) => form.tab(),
             (Command::Swap, Screen::Form(form)) => form.swap(),
-            (Command::Open, Screen::Form(form)) => form.submit().into_iter().for_each(|pipeline| self.run_changed(pipeline)),
+            (Command::Open, Screen::Form(form)) => {
+                form.submit().into_iter().for_each(|pipeline| self.run_changed(pipeline))
+            }
             (Command::Back, Screen::Form(form)) => {
                 if !form.back() {
                     let picker = |(pipeline, picks)| Screen::Picker(Box::new(Picker::new(pipeline, picks)));
@@ -122,9 +124,11 @@ impl App {
             Command::NextStrategy => {
                 let used = self.dashboard.step().and_then(|step| step.plan).map(|(plan, _)| plan.strategy());
                 let step: &mut Step = &mut pipeline.steps[index?];
-                let used = used.filter(|_| step.op == Op::Join).ok_or_else(|| Error::usage("only a join has a strategy"))?;
+                let used =
+                    used.filter(|_| step.op == Op::Join).ok_or_else(|| Error::usage("only a join has a strategy"))?;
                 let named = &Strategy::VARIANTS[1..];
-                step.strategy = named.iter().cycle().skip_while(|other| **other != used).nth(1).copied().unwrap_or_default();
+                step.strategy =
+                    named.iter().cycle().skip_while(|other| **other != used).nth(1).copied().unwrap_or_default();
                 self.run_changed(pipeline);
                 self.say("The tab 6 compares this run with the last.");
             }
@@ -140,10 +144,13 @@ impl App {
             Command::StartOver => self.risk(Risk::StartOver),
             Command::Save => {
                 let file = self.followed.as_ref().or(pipeline.file.as_ref());
-                index.map(|_| file.map_or("pipeline.toml".into(), |file| file.display().to_string())).map(|name| self.ask(Asking::Save, name))?;
+                index
+                    .map(|_| file.map_or("pipeline.toml".into(), |file| file.display().to_string()))
+                    .map(|name| self.ask(Asking::Save, name))?;
             }
             Command::CopyCommand => {
-                let of_file = || Some(format!("tenon run {}", shlex::try_quote(self.followed.as_ref()?.to_str()?).ok()?));
+                let of_file =
+                    || Some(format!("tenon run {}", shlex::try_quote(self.followed.as_ref()?.to_str()?).ok()?));
                 let unsaved = || Error::usage("several steps need a pipeline file").remedy("save one with W");
                 let line = pipeline.command_line().or_else(of_file).ok_or_else(unsaved)?;
                 self.copy(&line.clone(), line);
@@ -188,7 +195,8 @@ impl App {
             }
             Command::Profile => {
                 let (rows, column) = (grid.finished_rows()?, grid.place().1);
-                let query = self.workers.ask(Lane::Asked, move |inquiry| inquiry.profile(&rows, column).map(Content::Profile));
+                let query =
+                    self.workers.ask(Lane::Asked, move |inquiry| inquiry.profile(&rows, column).map(Content::Profile));
                 self.overlay = grid.current_name().map(|_| Overlay::Sheet(Sheet::awaiting(query)));
             }
             Command::Frequencies => {
@@ -200,7 +208,8 @@ impl App {
                 self.copy(&words::quoted(&cell), cell);
             }
             Command::Write => {
-                let name: Vec<_> = title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+                let name: Vec<_> =
+                    title.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
                 grid.finished_rows().map(|_| self.ask(Asking::Write, name.join("-") + ".csv"))?;
             }
             _ => {}
@@ -222,7 +231,9 @@ impl App {
     }
 
     fn open_row(&mut self) {
-        let Some((grid, row)) = self.dashboard.grid().and_then(|grid| Some((grid, grid.current_row()?))) else { return };
+        let Some((grid, row)) = self.dashboard.grid().and_then(|grid| Some((grid, grid.current_row()?))) else {
+            return;
+        };
         self.read(Content::Row(grid.place().0, grid.names().iter().cloned().zip(row.iter().cloned()).collect()));
     }
 
@@ -250,7 +261,10 @@ impl App {
             (Asking::Filter, _) => {
                 let (grid, filter) = (grid?, given.map(Expression::parse).transpose()?);
                 let rows = grid.rows().ok_or_else(no_table)?;
-                filter.iter().flat_map(Expression::columns).try_for_each(|name| rows.schema.find(name, "the table").map(drop))?;
+                filter
+                    .iter()
+                    .flat_map(Expression::columns)
+                    .try_for_each(|name| rows.schema.find(name, "the table").map(drop))?;
                 grid.arrange(Arrangement { filter, ..grid.arrangement().clone() });
             }
             (Asking::Find, _) => {
@@ -260,7 +274,8 @@ impl App {
             }
             (_, None) => {}
             (Asking::Row, Some(text)) => {
-                let number: u64 = text.replace([',', '_'], "").parse().map_err(|_| Error::usage("that is not a number"))?;
+                let number: u64 =
+                    text.replace([',', '_'], "").parse().map_err(|_| Error::usage("that is not a number"))?;
                 grid.map(|grid| grid.cursor.go_to(number.saturating_sub(1), grid.row_count()))?;
             }
             (Asking::Key, Some(text)) => self.trace(vec![text.into()])?,

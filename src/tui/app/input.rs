@@ -31,7 +31,9 @@ impl App {
             _ if self.overlay.is_some() => false,
             Screen::Picker(picker) => {
                 let is_text = picker.is_searching() && matches!(key.code, KeyCode::Char(c) if c != ' ');
-                picker.is_listing() && !is_text && matches!(command, Some(Command::Open | Command::Mark | Command::Move(_)))
+                picker.is_listing()
+                    && !is_text
+                    && matches!(command, Some(Command::Open | Command::Mark | Command::Move(_)))
             }
             Screen::Form(form) => form.is_waiting() && matches!(command, Some(Command::Open | Command::NextPane)),
             Screen::Dashboard => {
@@ -70,13 +72,16 @@ impl App {
 
     fn take_key(&mut self, key: KeyEvent, command: Option<Command>) {
         // Names are searched for without their spaces, so that Space can mark during a search too.
-        let marks = self.overlay.is_none() && matches!(self.screen, Screen::Picker(_)) && command == Some(Command::Mark);
+        let marks =
+            self.overlay.is_none() && matches!(self.screen, Screen::Picker(_)) && command == Some(Command::Mark);
         if !marks && self.edit(|entry| entry.press(key)) {
             return;
         }
         match (self.overlay.take(), &mut self.screen, key.code) {
             (Some(Overlay::Confirm(risk)), _, KeyCode::Char('y' | 'Y')) => self.take_risk(risk),
-            (Some(Overlay::Confirm(Risk::Quit)), ..) if command == Some(Command::Quit) => self.effects.push(Effect::Quit),
+            (Some(Overlay::Confirm(Risk::Quit)), ..) if command == Some(Command::Quit) => {
+                self.effects.push(Effect::Quit)
+            }
             (Some(Overlay::Confirm(_)), ..) | (Some(_), _, KeyCode::Esc) => {}
             (Some(Overlay::Prompt(prompt)), _, KeyCode::Enter) => self.answer(prompt),
             (Some(Overlay::Prompt(mut prompt)), _, KeyCode::Tab) => {
@@ -85,7 +90,7 @@ impl App {
             }
             (None, Screen::Form(form), KeyCode::BackTab) => form.step_cursor(Motion::Up),
             (None, Screen::Form(form), KeyCode::Char(' ')) => form.cycle(true),
-            (None, Screen::Form(form), KeyCode::Char(c)) if c.to_digit(10).is_some_and(|digit| form.choose(digit)) => {}
+            (None, Screen::Form(form), KeyCode::Char(digit @ '0'..='9')) => form.choose(digit as usize - '0' as usize),
             (Some(Overlay::Sheet(_)), _, KeyCode::Char('q')) => {}
             (overlay, ..) => {
                 self.overlay = overlay;
@@ -98,7 +103,9 @@ impl App {
     fn command(&mut self, command: Command) {
         match (self.overlay.take(), command) {
             (None, _) | (_, Command::Quit) => self.perform(command),
-            (Some(Overlay::Palette(palette)), Command::Open) => palette.chosen().into_iter().for_each(|chosen| self.perform(chosen)),
+            (Some(Overlay::Palette(palette)), Command::Open) => {
+                palette.chosen().into_iter().for_each(|chosen| self.perform(chosen))
+            }
             (Some(Overlay::Sheet(_)), Command::Open | Command::Help | Command::Cancel | Command::Notes) => {}
             (Some(Overlay::Sheet(sheet)), Command::Copy) => {
                 let Some(Content::Row(_, cells)) = sheet.content() else { return };
@@ -152,7 +159,9 @@ impl App {
             }
             (_, Screen::Form(form), Some(Spot::Row(pane, row))) => form.point_at(pane, row) && !form.is_waiting(),
             (_, Screen::Dashboard, Some(Spot::Row(pane, row))) => self.dashboard.point_at(pane, row, None),
-            (_, Screen::Dashboard, Some(Spot::Cell(row, column))) => self.dashboard.point_at(Pane::Table, row, Some(column)),
+            (_, Screen::Dashboard, Some(Spot::Cell(row, column))) => {
+                self.dashboard.point_at(Pane::Table, row, Some(column))
+            }
             (_, Screen::Dashboard, Some(Spot::Pane(pane))) => return self.dashboard.focus_on(pane),
             (_, Screen::Dashboard, Some(Spot::Heading(column))) => {
                 self.dashboard.point_at(Pane::Table, 0, Some(column));

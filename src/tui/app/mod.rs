@@ -100,7 +100,7 @@ impl App {
         let workers = Workers::new(&session, move || _ = answered.send(Event::Answered))?;
         let runner = Runner::start(session, move |event| {
             let is_timed = matches!(event, runner::Event::Changed(_) | runner::Event::Finished(..));
-            let clock = is_timed.then(|| jiff::Zoned::now().strftime("%H:%M:%S").to_string());
+            let clock = is_timed.then(|| jiff::ZonedDateTime::now().strftime("%H:%M:%S").to_string());
             _ = events.send(Event::Run(event, clock.unwrap_or_default()));
         })?;
         let mut app = Self {
@@ -126,7 +126,9 @@ impl App {
             Start::Demo(demo) => {
                 let file = demo.unpack()?;
                 let folder = file.with_file_name("");
-                app.message = Some(spans![Plain "The demo is in ", Strong folder.display(), Plain ". Edit a file there, and watch."]);
+                app.message = Some(
+                    spans![Plain "The demo is in ", Strong folder.display(), Plain ". Edit a file there, and watch."],
+                );
                 app.follow(file);
             }
         }
@@ -163,7 +165,9 @@ impl App {
             match &mut self.screen {
                 Screen::Picker(picker) => picker.settle(&self.workers, table),
                 Screen::Form(form) => form.settle(&self.workers, table),
-                Screen::Dashboard => self.dashboard.settle(&self.workers).into_iter().for_each(|error| self.complain(&error)),
+                Screen::Dashboard => {
+                    self.dashboard.settle(&self.workers).into_iter().for_each(|error| self.complain(&error))
+                }
             }
             if let Some(Overlay::Sheet(sheet)) = &mut self.overlay {
                 sheet.settle();

@@ -38,6 +38,9 @@ impl App {
             _ => self.draw_hints(&mut canvas, bottom),
         }
         canvas.caret.take_if(|_| self.overlay.is_some());
+        if matches!(self.overlay, Some(Overlay::Palette(_) | Overlay::Sheet(_))) {
+            canvas.fade();
+        }
         match &self.overlay {
             Some(Overlay::Prompt(prompt)) => prompt.draw(&mut canvas, screen),
             Some(Overlay::Palette(palette)) => palette.draw(&mut canvas, screen),
@@ -56,10 +59,17 @@ impl App {
         };
         // While text is typed, a letter is no command.
         let is_shown = |binding: &&Binding| !binding.hint.is_empty() && (!is_typing || binding.first_key().len() > 1);
-        let (last, first): (Vec<_>, Vec<_>) = bindings(self.scopes()).filter(is_shown).partition(|binding| binding.scope == Scope::Everywhere);
+        let (last, first): (Vec<_>, Vec<_>) =
+            bindings(self.scopes()).filter(is_shown).partition(|binding| binding.scope == Scope::Everywhere);
         let text = |binding: &Binding| spans![Accent binding.first_key(), Dim format!(" {}  ", binding.hint)];
         let is_roomy = row.width >= 100 || first.len() < 5;
-        for binding in last.into_iter().filter(|binding| is_roomy || binding.command != Command::Palette).collect_vec().into_iter().rev() {
+        for binding in last
+            .into_iter()
+            .filter(|binding| is_roomy || binding.command != Command::Palette)
+            .collect_vec()
+            .into_iter()
+            .rev()
+        {
             let written = canvas.write_right(&mut row, &text(binding));
             canvas.spot(written, Spot::Command(binding.command));
         }

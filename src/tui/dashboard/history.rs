@@ -66,7 +66,9 @@ pub fn describe(pipeline: &Pipeline, step: &Step) -> String {
         Op::Set(SetOp::Symmetric) => inputs.join(" △ "),
         op => format!("{op} {}", inputs.concat()),
     };
-    for (word, option, between) in [(" on ", "on", " = "), (" where ", "where", "; "), (" having ", "having", ""), (" · match ", "match", "")] {
+    for (word, option, between) in
+        [(" on ", "on", " = "), (" where ", "where", "; "), (" having ", "having", ""), (" · match ", "match", "")]
+    {
         let values: Vec<_> = step.get(option).into_iter().filter(|value| !value.is_empty()).collect();
         text.extend((!values.is_empty()).then(|| format!("{word}{}", values.join(between))));
     }

@@ -48,9 +48,9 @@ impl Insights {
             workers.ask(Lane::Unasked, move |inquiry| Ok(wrong_keys(&inquiry.engine, &steps)))
         });
         match earlier.cloned().zip(run.result()) {
-            Some((old, new)) => self.changes.follow(Same(new.clone()), |_| {
-                workers.ask(Lane::Unasked, move |inquiry| inquiry.changes(&old, &new))
-            }),
+            Some((old, new)) => self
+                .changes
+                .follow(Same(new.clone()), |_| workers.ask(Lane::Unasked, move |inquiry| inquiry.changes(&old, &new))),
             None => self.changes = Latest::default(),
         }
     }

@@ -111,9 +111,15 @@ impl Dashboard {
                 self.history.add(&run, clock);
                 if run.outcome() == Some(Ok(())) {
                     let old = self.good.replace(run);
-                    discard((std::mem::replace(&mut self.earlier_result, old.as_ref().and_then(|old| old.result())), old));
+                    discard((
+                        std::mem::replace(&mut self.earlier_result, old.as_ref().and_then(|old| old.result())),
+                        old,
+                    ));
                     let shown = self.subjects();
-                    self.grids.iter_mut().filter(|(subject, _)| !shown.contains(subject)).for_each(|(_, grid)| grid.release());
+                    self.grids
+                        .iter_mut()
+                        .filter(|(subject, _)| !shown.contains(subject))
+                        .for_each(|(_, grid)| grid.release());
                 }
             }
         }
@@ -121,7 +127,9 @@ impl Dashboard {
 
     /// After an edit, a cursor or a filter may be for columns that are gone.
     fn forget_places(&mut self, new: &Pipeline) {
-        let shape = |pipeline: &Pipeline| pipeline.steps.iter().map(|step| (step.op, step.from.len(), step.how)).collect::<Vec<_>>();
+        let shape = |pipeline: &Pipeline| {
+            pipeline.steps.iter().map(|step| (step.op, step.from.len(), step.how)).collect::<Vec<_>>()
+        };
         if self.latest.as_ref().is_some_and(|old| shape(&old.pipeline) != shape(new)) {
             (self.selected, self.tab, self.focus) = (None, Tab::Rows, Pane::Table);
         }
@@ -162,7 +170,9 @@ impl Dashboard {
     /// The place in `pipeline` of the step to edit: the one that failed, or else the selected one.
     pub fn step_index(&self, pipeline: &Pipeline) -> Option<usize> {
         let failure = self.failure().filter(|error| error.kind() != ErrorKind::Cancelled);
-        let is_named = |step: &Step| failure.as_ref().is_some_and(|error| error.message().starts_with(&format!("step \"{}\"", step.name)));
+        let is_named = |step: &Step| {
+            failure.as_ref().is_some_and(|error| error.message().starts_with(&format!("step \"{}\"", step.name)))
+        };
         let selected = self.step().filter(|_| failure.is_none() || self.selected.is_some());
         let is_selected = |step: &Step| selected.as_ref().is_some_and(|own| own.bound.step.name == step.name);
         let steps = || pipeline.steps.iter();
@@ -173,7 +183,9 @@ impl Dashboard {
     pub fn table(&self, name: &str) -> Option<Table> {
         let run = self.shown().filter(|run| run.outcome().is_some())?;
         let step = run.steps().into_iter().find(|step| step.bound.step.name == name);
-        step.and_then(|step| step.output()).map(Table::Rows).or_else(|| run.state().inputs.get(name).cloned().map(Table::Input))
+        step.and_then(|step| step.output())
+            .map(Table::Rows)
+            .or_else(|| run.state().inputs.get(name).cloned().map(Table::Input))
     }
 
     fn account(&self) -> Option<&Account> {
@@ -189,7 +201,9 @@ impl Dashboard {
 
     /// The rows of the overlap pane, before the near misses.
     fn shares(&self) -> Vec<u64> {
-        let all = |account: &Account| account.combinations().into_iter().chain(account.shares.contains_key(&0).then_some(0)).collect();
+        let all = |account: &Account| {
+            account.combinations().into_iter().chain(account.shares.contains_key(&0).then_some(0)).collect()
+        };
         self.account().map_or_else(Vec::new, all)
     }
 
@@ -250,7 +264,8 @@ impl Dashboard {
 
     /// The key of the row under the cursor.
     pub fn current_key(&self) -> Option<Vec<String>> {
-        let (subject, grid) = (self.subject().filter(|subject| !matches!(subject, Subject::Frequencies(..)))?, self.grid()?);
+        let (subject, grid) =
+            (self.subject().filter(|subject| !matches!(subject, Subject::Frequencies(..)))?, self.grid()?);
         let (row, columns) = (grid.current_row()?, self.key_columns(&subject, grid.names()));
         columns.iter().map(|column| row.get(*column).cloned()).collect::<Option<_>>().filter(|_| !columns.is_empty())
     }
@@ -266,7 +281,10 @@ impl Dashboard {
         if let Some(run) = self.good.clone().filter(|good| self.shown().is_some_and(|shown| Arc::ptr_eq(shown, good))) {
             self.insights.settle(&run, self.step(), self.earlier_result.as_ref(), workers);
         }
-        let at = self.shown().zip(self.item()).and_then(|(run, item)| Item::all(run).iter().position(|other| *other == item));
+        let at = self
+            .shown()
+            .zip(self.item())
+            .and_then(|(run, item)| Item::all(run).iter().position(|other| *other == item));
         self.jobs.at = at.unwrap_or(0) as u64;
         let subject = self.subject();
         self.grids.iter_mut().filter(|(other, _)| subject.as_ref() != Some(other)).for_each(|(_, grid)| grid.hide());

@@ -100,7 +100,8 @@ impl Dashboard {
     }
 
     pub fn mark_run(&mut self) {
-        let number = self.history.0.get(self.runs.index()).map(|record| record.number).filter(|_| self.tab == Tab::Runs);
+        let number =
+            self.history.0.get(self.runs.index()).map(|record| record.number).filter(|_| self.tab == Tab::Runs);
         self.baseline = number.filter(|number| self.baseline != Some(*number));
     }
 

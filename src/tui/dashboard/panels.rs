@@ -51,14 +51,18 @@ pub fn ink_of(account: &Account, tags: u64) -> Ink {
 /// A job's mark, its middle and its right end.
 fn job_parts(job: &JobStatus, has_stopped: bool) -> [Line; 3] {
     let progress = job.progress();
-    let flow = format!("{:>5} → {:<5}", brief(progress.tally.get(Counter::MapInputRecords)), brief(progress.output_records));
+    let flow =
+        format!("{:>5} → {:<5}", brief(progress.tally.get(Counter::MapInputRecords)), brief(progress.output_records));
     match progress.phase {
-        Phase::Done if progress.reuse == Reuse::Everything => [spans![Good "= "], spans![Plain flow], spans![Dim " reused"]],
+        Phase::Done if progress.reuse == Reuse::Everything => {
+            [spans![Good "= "], spans![Plain flow], spans![Dim " reused"]]
+        }
         Phase::Done => [spans![Good "✓ "], spans![Plain flow], spans![Dim time(progress.elapsed())]],
         Phase::Waiting => [spans![Dim "· "], spans![Dim if has_stopped { "not run" } else { "waiting" }], Line::new()],
         _ if has_stopped => [spans![Bad "✗ "], spans![Dim "stopped"], Line::new()],
         phase => {
-            let (done, rate) = ((progress.share() * 100.0) as u64, progress.done as f64 / progress.elapsed().as_secs_f64().max(0.001));
+            let (done, rate) =
+                ((progress.share() * 100.0) as u64, progress.done as f64 / progress.elapsed().as_secs_f64().max(0.001));
             let end = if phase == Phase::Map { format!("{}/s", words::bytes(rate as u64)) } else { phase.to_string() };
             [spans![Accent "▶ "], spans![Accent bar(done, 100, 7), Plain format!("{done:>3}%")], spans![Dim end]]
         }
@@ -92,9 +96,13 @@ impl Dashboard {
 
     pub(super) fn draw_counters(&self, canvas: &mut Canvas<'_>, area: Rect) {
         let (is_focused, counted) = (self.focus == Pane::Counters, self.counted());
-        let Some((run, item)) = self.shown().zip(self.item()) else { return _ = canvas.panel(area, "Counters", is_focused) };
+        let Some((run, item)) = self.shown().zip(self.item()) else {
+            canvas.panel(area, "Counters", is_focused);
+            return;
+        };
         if let Item::Input(name) = &item {
-            let mut inside = canvas.panel(area, &format!("Input · {}", item.label(run)), is_focused).inner(Margin::new(1, 0));
+            let mut inside =
+                canvas.panel(area, &format!("Input · {}", item.label(run)), is_focused).inner(Margin::new(1, 0));
             let Some(input) = run.state().inputs.get(name).cloned() else { return };
             let texts = [(Ink::Plain, input.description()), (Ink::Dim, input.schema().names().take(500).join(", "))];
             let width = inside.width;
@@ -131,31 +139,42 @@ impl Dashboard {
 
     pub(super) fn draw_overlap(&self, canvas: &mut Canvas<'_>, area: Rect) {
         let is_focused = self.focus == Pane::Overlap;
-        let title = self.account().and_then(Account::cardinality).map_or("Keys".into(), |kind| format!("Keys · {kind}"));
+        let title =
+            self.account().and_then(Account::cardinality).map_or("Keys".into(), |kind| format!("Keys · {kind}"));
         let mut inside = canvas.panel(area, &title, is_focused);
         let Some(found) = self.insights.account.get() else {
             return canvas.line(inside.inner(Margin::new(1, 0)), &self.lack_of_account());
         };
         let (account, shares) = (&found.account, self.shares());
         let most = shares.iter().map(|tags| account.share(*tags).keys).max().unwrap_or(0);
-        let width = shares.iter().take(64).map(|tags| account.label(*tags).width()).max().unwrap_or(0).min(usize::from(inside.width) / 2);
+        let width = shares
+            .iter()
+            .take(64)
+            .map(|tags| account.label(*tags).width())
+            .max()
+            .unwrap_or(0)
+            .min(usize::from(inside.width) / 2);
         let length = shares.len() + account.near_misses.len();
         canvas.list(inside, (Pane::Overlap, is_focused), (&self.overlap, length), |canvas, mut row, index| {
             let Some(&tags) = shares.get(index) else {
                 let near = &account.near_misses[index - shares.len()];
-                return canvas.line(row, &spans![Warn format!("! {} differ only by {}", grouped(near.keys), near.difference())]);
+                return canvas
+                    .line(row, &spans![Warn format!("! {} differ only by {}", grouped(near.keys), near.difference())]);
             };
             canvas.write(&mut row, &spans![Plain padded(&account.label(tags), width, false), Plain " "]);
             if tags == 0 {
-                return _ = canvas.write_right(&mut row, &spans![Dim account.rows_of(0)]);
+                canvas.write_right(&mut row, &spans![Dim account.rows_of(0)]);
+                return;
             }
             let keys = account.share(tags).keys;
             let change = delta(found.before.as_ref().map(|old| old.get(&tags).map_or(0, |share| share.keys)), keys);
             if row.width > 44 {
-                canvas.write_right(&mut row, &spans![Dim format!("{:>23}", words::clipped(&account.rows_of(tags), 22))]);
+                canvas
+                    .write_right(&mut row, &spans![Dim format!("{:>23}", words::clipped(&account.rows_of(tags), 22))]);
             }
             let count = spans![Strong padded(&grouped(keys), grouped(most).len() + 1, true)];
-            let length = usize::from(row.width).saturating_sub(grouped(most).len() + if found.before.is_some() { 7 } else { 1 });
+            let length =
+                usize::from(row.width).saturating_sub(grouped(most).len() + if found.before.is_some() { 7 } else { 1 });
             canvas.line(row, &[vec![(ink_of(account, tags), bar(keys, most, length))], count, change].concat());
         });
         crate::tui::canvas::take_top(&mut inside, length.min(1000) as u16 + 1);
@@ -163,20 +182,26 @@ impl Dashboard {
             let rows = hot.rows.iter().map(|rows| grouped(*rows)).join(" × ");
             spans![Plain " ", Plain padded(&hot.key, width.max(12), false), Dim format!(" {rows}")]
         });
-        let heading = account.hottest.first().filter(|_| inside.height > 1).map(|_| spans![Dim " Keys with the most rows"]);
+        let heading =
+            account.hottest.first().filter(|_| inside.height > 1).map(|_| spans![Dim " Keys with the most rows"]);
         canvas.lines(&mut inside, heading.clone().into_iter().chain(hot.filter(|_| heading.is_some())));
     }
 
     /// The overlap on one line, for a narrow screen.
     pub(super) fn overlap_strip(&self) -> Line {
         let Some(account) = self.account() else { return self.lack_of_account() };
-        let shares = account.combinations().into_iter().take(3).map(|tags| (tags, account.share(tags).keys)).collect_vec();
+        let shares =
+            account.combinations().into_iter().take(3).map(|tags| (tags, account.share(tags).keys)).collect_vec();
         let total = shares.iter().map(|(_, keys)| keys).sum::<u64>().max(1);
         let cells = |keys: u64| ((keys * 12 + total / 2) / total).max(u64::from(keys > 0)) as usize;
         let mark = |tags: u64| if ink_of(account, tags) == Ink::Both { "█" } else { "▒" };
         let bars = shares.iter().map(|(tags, keys)| (ink_of(account, *tags), mark(*tags).repeat(cells(*keys))));
         let counts = shares.iter().flat_map(|(tags, keys)| {
-            [(Ink::Plain, "  ".into()), (ink_of(account, *tags), account.label(*tags)), (Ink::Strong, format!(" {}", grouped(*keys)))]
+            [
+                (Ink::Plain, "  ".into()),
+                (ink_of(account, *tags), account.label(*tags)),
+                (Ink::Strong, format!(" {}", grouped(*keys))),
+            ]
         });
         spans![Dim "keys "].into_iter().chain(bars).chain(counts).collect()
     }

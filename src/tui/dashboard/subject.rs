@@ -111,11 +111,15 @@ impl Dashboard {
                     None => Origin::NotYet,
                 }
             }
-            (Subject::Keys(_), Some(Place { step, .. })) if step.bound.step.op == Op::Filter => missing("a filter has no key"),
+            (Subject::Keys(_), Some(Place { step, .. })) if step.bound.step.op == Op::Filter => {
+                missing("a filter has no key")
+            }
             (Subject::Keys(_), Some(Place { step, sides, .. })) => {
                 made(run.number, move |inquiry| inquiry.key_counts(&step.bound, &sides, Order::ByKey))
             }
-            (&Subject::Counted(_, counter), Some(Place { step, job: Some((role, _)), .. })) if run.outcome().is_some() => {
+            (&Subject::Counted(_, counter), Some(Place { step, job: Some((role, _)), .. }))
+                if run.outcome().is_some() =>
+            {
                 made(run.number, move |inquiry| inquiry.rows_behind(&step, role, counter))
             }
             (&Subject::Share(_, part), _) => self.share_origin(part),
@@ -124,13 +128,15 @@ impl Dashboard {
                 (_, Some(error)) => Origin::Missing(error.clone()),
                 _ => Origin::NotYet,
             },
-            (Subject::Frequencies(of, column), _) => match self.grids.get(of).and_then(|grid| grid.finished_rows().ok()) {
-                Some(rows) => {
-                    let column = column.clone();
-                    made(0, move |inquiry| inquiry.frequencies(&rows, rows.schema.find(&column, &rows.name)?))
+            (Subject::Frequencies(of, column), _) => {
+                match self.grids.get(of).and_then(|grid| grid.finished_rows().ok()) {
+                    Some(rows) => {
+                        let column = column.clone();
+                        made(0, move |inquiry| inquiry.frequencies(&rows, rows.schema.find(&column, &rows.name)?))
+                    }
+                    None => missing("the table that this one counts has changed"),
                 }
-                None => missing("the table that this one counts has changed"),
-            },
+            }
             _ => Origin::NotYet,
         }
     }
@@ -152,8 +158,12 @@ impl Dashboard {
     /// How a table is sorted when it is first shown.
     pub(super) fn first_sort(&self, subject: &Subject) -> Option<RowSort> {
         let (column, is_descending) = match subject {
-            Subject::Share(_, Part { side: None, .. }) => (self.step()?.bound.key_schema().names().next()?.into(), false),
-            Subject::Frequencies(_, column) => (if column.eq_ignore_ascii_case("count") { "count_2" } else { "count" }.into(), true),
+            Subject::Share(_, Part { side: None, .. }) => {
+                (self.step()?.bound.key_schema().names().next()?.into(), false)
+            }
+            Subject::Frequencies(_, column) => {
+                (if column.eq_ignore_ascii_case("count") { "count_2" } else { "count" }.into(), true)
+            }
             _ => return None,
         };
         Some(RowSort { column, is_descending })
@@ -166,7 +176,9 @@ impl Dashboard {
             Subject::Keys(own) => format!("keys · {}", item(own)),
             Subject::Counted(own, counter) => format!("{} · {}", counter_title(*counter).to_lowercase(), item(own)),
             Subject::Share(_, Part { tags, side }) => self.account().map_or_else(String::new, |account| match side {
-                Some(side) if tags.count_ones() != 1 => format!("{} · rows of {}", account.label(*tags), account.names[*side]),
+                Some(side) if tags.count_ones() != 1 => {
+                    format!("{} · rows of {}", account.label(*tags), account.names[*side])
+                }
                 _ => format!("{} · {}", account.label(*tags), if side.is_some() { "rows" } else { "keys" }),
             }),
             Subject::Changes => "changes".into(),
@@ -183,12 +195,16 @@ impl Dashboard {
         let key = match (subject, job) {
             (Subject::Frequencies(..), _) => return vec![0],
             (Subject::Rows(_), Some((role, _))) if is_last(role) => return bound.key_in_output().unwrap_or_default(),
-            (Subject::Keys(_) | Subject::Share(_, Part { side: None, .. }), _) => return (0..of_side(0).width()).collect(),
+            (Subject::Keys(_) | Subject::Share(_, Part { side: None, .. }), _) => {
+                return (0..of_side(0).width()).collect();
+            }
             (Subject::Share(_, Part { side: Some(side), .. }), _) => of_side(*side),
             (Subject::Changes, _) => of_side(0),
             _ => of_side(sides[0]),
         };
-        let find = |key: &crate::data::Schema| key.names().map(|key| names.iter().position(|name| name == key)).collect::<Option<_>>();
+        let find = |key: &crate::data::Schema| {
+            key.names().map(|key| names.iter().position(|name| name == key)).collect::<Option<_>>()
+        };
         find(&key).or_else(|| find(&of_side(0))).unwrap_or_default()
     }
 
@@ -221,7 +237,9 @@ impl Dashboard {
             (Subject::Share(_, part), ..) if is_pair => match (part.tags, part.side) {
                 (3, None) => new(Op::Set(SetOp::Intersection), How::Inner, &[0, 1]),
                 (3, Some(side)) => new(Op::Join, How::Semi, &[side, 1 - side]),
-                (1 | 2, None) => new(Op::Set(SetOp::Difference), How::Inner, &[part.tags as usize - 1, 2 - part.tags as usize]),
+                (1 | 2, None) => {
+                    new(Op::Set(SetOp::Difference), How::Inner, &[part.tags as usize - 1, 2 - part.tags as usize])
+                }
                 (1 | 2, Some(side)) => new(Op::Join, How::Anti, &[side, 1 - side]),
                 _ => None,
             },

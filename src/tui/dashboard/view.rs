@@ -27,13 +27,16 @@ fn against(key: &str, other: &str) -> Line {
     let (key, other) = (spelt_out(key).chars().collect_vec(), spelt_out(other).chars().collect_vec());
     let start = key.iter().zip(&other).take_while(|(a, b)| a == b).count().min(key.len() - 1).min(other.len() - 1);
     let end = key[start..].iter().rev().zip(other[start..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let [before, own, after] = [&key[..start], &key[start..key.len() - end], &key[key.len() - end..]].map(String::from_iter);
+    let [before, own, after] =
+        [&key[..start], &key[start..key.len() - end], &key[key.len() - end..]].map(String::from_iter);
     spans![Plain before, Found own, Plain after]
 }
 
 fn near_miss_line(near: &NearMiss, examples: usize) -> Line {
     let pairs = near.examples.iter().take(examples);
-    let pairs = pairs.flat_map(|(left, right)| [spans![Plain "  "], against(left, right), spans![Dim " ≠ "], against(right, left)].concat());
+    let pairs = pairs.flat_map(|(left, right)| {
+        [spans![Plain "  "], against(left, right), spans![Dim " ≠ "], against(right, left)].concat()
+    });
     let words = spans![Warn format!("! {} would match but for {}", counted(near.keys, "key"), near.difference())];
     words.into_iter().chain(pairs).collect()
 }
@@ -51,15 +54,14 @@ impl Dashboard {
             None if self.is_paused => spans![Warn "‖ paused"],
             None => spans![Good "● watching"],
         };
-        state.extend(spans![Dim format!(" · run {}", run.number)]);
+        if width >= WIDE || self.change.is_none() {
+            state.extend(spans![Dim format!(" · run {} ·", run.number), Dim time(run.elapsed())]);
+        }
         if let Some((file, clock)) = &self.change {
             let name = words::clipped(&file.file_name().unwrap_or_default().to_string_lossy(), usize::from(width) / 6);
             state.extend(spans![Dim " · ", Plain name, Dim format!(" changed {clock}")]);
         }
-        if width >= WIDE || self.change.is_none() {
-            state.extend(spans![Dim " ·", Dim time(run.elapsed())]);
-        }
-        (spans![Strong step.unwrap_or_default(), Dim strategy.unwrap_or_default()], state)
+        (spans![Strong step.unwrap_or_default(), Dim strategy.filter(|_| width >= 100).unwrap_or_default()], state)
     }
 
     fn warnings(&self) -> Vec<String> {
@@ -71,11 +73,14 @@ impl Dashboard {
     pub fn notes(&self, width: u16) -> Vec<Line> {
         let mut lines = self.failure().map_or_else(Vec::new, |error| error_lines(&error, width));
         lines.extend(self.warnings().iter().flat_map(|warning| wrapped(Ink::Warn, "! ", warning, width)));
-        lines.extend(self.account().iter().flat_map(|account| &account.near_misses).map(|near| near_miss_line(near, 1)));
-        for (run, step) in self.shown().into_iter().flat_map(|run| run.steps().into_iter().map(move |step| (run, step))) {
+        lines
+            .extend(self.account().iter().flat_map(|account| &account.near_misses).map(|near| near_miss_line(near, 1)));
+        for (run, step) in self.shown().into_iter().flat_map(|run| run.steps().into_iter().map(move |step| (run, step)))
+        {
             lines.extend(lines.last().map(|_| Line::new()));
             lines.extend(wrapped(Ink::Strong, "", &describe(&run.pipeline, &step.bound.step), width));
-            let reason = step.plan.iter().map(|(plan, reason)| format!("The strategy is {}, since {reason}.", plan.strategy()));
+            let reason =
+                step.plan.iter().map(|(plan, reason)| format!("The strategy is {}, since {reason}.", plan.strategy()));
             let jobs = step.jobs.iter().map(|(_, job)| format!("{}: {}", job.name(), job.about));
             lines.extend(reason.chain(jobs).flat_map(|text| wrapped(Ink::Plain, "  ", &text, width)));
         }
@@ -90,12 +95,22 @@ impl Dashboard {
                 format!("{}.{}", counter.meaning(), if stands_for_rows(counter) { " Enter shows them." } else { "" })
             }
             (Pane::Overlap, ..) => match self.shares().get(self.overlap.index()).zip(self.account()) {
-                Some((tags, account)) => format!("{}: {}. Enter shows them.", account.label(*tags), account.rows_of(*tags)),
-                None => self.near_miss().map_or_else(String::new, |near| format!("Enter runs again, by {}.", near.remedy())),
+                Some((tags, account)) => {
+                    format!("{}: {}. Enter shows them.", account.label(*tags), account.rows_of(*tags))
+                }
+                None => {
+                    self.near_miss().map_or_else(String::new, |near| format!("Enter runs again, by {}.", near.remedy()))
+                }
             },
             (.., Some(place)) => {
-                let reason = place.step.plan.iter().map(|(plan, reason)| format!(" The strategy is {}, since {reason}.", plan.strategy()));
-                place.job.map_or("An input, as tenon reads it.".into(), |(_, job)| job.about.clone() + &reason.collect::<String>())
+                let reason = place
+                    .step
+                    .plan
+                    .iter()
+                    .map(|(plan, reason)| format!(" The strategy is {}, since {reason}.", plan.strategy()));
+                place.job.map_or("An input, as tenon reads it.".into(), |(_, job)| {
+                    job.about.clone() + &reason.collect::<String>()
+                })
             }
             _ => String::new(),
         }
@@ -103,7 +118,7 @@ impl Dashboard {
 
     /// The lines between the panels and the table.
     fn draw_notices(&self, canvas: &mut Canvas<'_>, area: &mut Rect, has_overlap_panel: bool) {
-        let (width, is_tall) = (area.width.saturating_sub(2), area.height >= 24);
+        let (width, is_tall) = (area.width.saturating_sub(2), area.height >= 15);
         let mut lines = Vec::new();
         if !self.is_zoomed {
             let mut caption = wrapped(Ink::Dim, "", &self.caption(), if is_tall { width } else { u16::MAX });
@@ -113,9 +128,13 @@ impl Dashboard {
         let failure = self.failure().filter(|error| error.kind() != ErrorKind::Cancelled);
         lines.extend(failure.iter().flat_map(|error| error_lines(error, width)).take(5));
         let (first, warnings) = (lines.len(), self.warnings());
-        let near = self.near_miss().filter(|_| self.tab != Tab::Unmatched).map(|near| (near_miss_line(near, 1), "  m matches them"));
+        let near = self
+            .near_miss()
+            .filter(|_| self.tab != Tab::Unmatched)
+            .map(|near| (near_miss_line(near, 1), "  m matches them"));
         let warned = warnings.iter().map(|warning| (spans![Warn format!("! {warning}")], "  ! reads more"));
-        let notices = near.into_iter().chain(warned).take(if is_tall { 4 } else { 2 }).filter(|_| !self.is_zoomed).collect_vec();
+        let notices =
+            near.into_iter().chain(warned).take(usize::from(area.height) / 7).filter(|_| !self.is_zoomed).collect_vec();
         lines.extend(notices.iter().map(|(line, _)| line.clone()));
         for (index, line) in lines.iter().enumerate() {
             let mut row = take_top(area, 1).inner(Margin::new(1, 0));
@@ -142,7 +161,11 @@ impl Dashboard {
                 let counters = (top.width * 2 / 5).max(36);
                 self.draw_counters(canvas, take_left(&mut top, counters));
             }
-            if is_wide || self.focus == Pane::Overlap { self.draw_overlap(canvas, top) } else { self.draw_counters(canvas, top) }
+            if is_wide || self.focus == Pane::Overlap {
+                self.draw_overlap(canvas, top)
+            } else {
+                self.draw_counters(canvas, top)
+            }
         }
         self.draw_notices(canvas, &mut area, is_wide);
         self.draw_table(canvas, area);
@@ -153,11 +176,16 @@ impl Dashboard {
         let mut inside = canvas.panel(area, "", is_focused);
         let (mut top, mut bottom) = (Canvas::top_edge(area), Canvas::bottom_edge(area));
         for (tab, digit) in Tab::VARIANTS.iter().zip(1..) {
-            let text = if *tab == self.tab { spans![Cursor format!(" {digit} {tab} ")] } else { spans![Dim format!(" {digit} "), Plain tab, Plain " "] };
+            let text = if *tab == self.tab {
+                spans![Cursor format!(" {digit} {tab} ")]
+            } else {
+                spans![Dim format!(" {digit} "), Plain tab, Plain " "]
+            };
             let written = canvas.on_border(&mut top, &text);
             canvas.spot(written, Spot::Command(Command::Show(*tab)));
         }
-        let is_old = self.shown().zip(self.latest.as_ref()).is_some_and(|(shown, latest)| shown.number != latest.number);
+        let is_old =
+            self.shown().zip(self.latest.as_ref()).is_some_and(|(shown, latest)| shown.number != latest.number);
         if self.is_stale || is_old {
             canvas.on_border_right(&mut bottom, &spans![Warn " stale "]);
         }
@@ -171,15 +199,26 @@ impl Dashboard {
         let above = match &subject {
             Subject::Changes => self.trend(inside.width),
             Subject::Share(..) => {
-                let near = self.account().iter().flat_map(|account| &account.near_misses).map(|near| near_miss_line(near, 3)).collect_vec();
+                let near = self
+                    .account()
+                    .iter()
+                    .flat_map(|account| &account.near_misses)
+                    .map(|near| near_miss_line(near, 3))
+                    .collect_vec();
                 let loosen = near.first().map(|_| spans![Accent "m", Dim " matches them  "]).unwrap_or_default();
-                near.into_iter().take(4).chain([[loosen, spans![Accent "o", Dim " shows their keys, then the other side"]].concat()]).collect()
+                near.into_iter()
+                    .take(4)
+                    .chain([[loosen, spans![Accent "o", Dim " shows their keys, then the other side"]].concat()])
+                    .collect()
             }
             _ => Vec::new(),
         };
         canvas.lines(&mut take_top(&mut inside, above.len() as u16).inner(Margin::new(1, 0)), above);
         let Some(grid) = self.grids.get(&subject) else { return };
-        let rows = self.shown().and_then(|run| run.result()).filter(|rows| subject == Subject::Rows(Item::Job(rows.name.clone())));
+        let rows = self
+            .shown()
+            .and_then(|run| run.result())
+            .filter(|rows| subject == Subject::Rows(Item::Job(rows.name.clone())));
         let dressing = Dressing {
             key: self.key_columns(&subject, grid.names()),
             has_bars: matches!(subject, Subject::Keys(_) | Subject::Frequencies(..)),

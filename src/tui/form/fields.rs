@@ -26,9 +26,16 @@ impl Field {
     pub fn all(op: Op, inputs: usize, files: &[(usize, bool)]) -> Vec<Self> {
         let each = |option| (0..inputs).filter(move |_| op.takes(option)).map(move |side| Self::OfSide(option, side));
         let mut fields: Vec<_> = each("on").chain((inputs > 1).then_some(Self::Pair)).collect();
-        let of_step = |option: &'static str| (op.takes(option) && (option != "sort" || op == Op::Join)).then_some(Self::OfStep(option));
+        let of_step = |option: &'static str| {
+            (op.takes(option) && (option != "sort" || op == Op::Join)).then_some(Self::OfStep(option))
+        };
         fields.extend(["agg", "having"].into_iter().filter_map(of_step).chain(each("where")));
-        fields.extend(Step::OPTIONS.into_iter().filter(|option| !["how", "on", "where", "agg", "having"].contains(option)).filter_map(of_step));
+        fields.extend(
+            Step::OPTIONS
+                .into_iter()
+                .filter(|option| !["how", "on", "where", "agg", "having"].contains(option))
+                .filter_map(of_step),
+        );
         fields.push(Self::Name);
         for &(side, is_open) in files {
             fields.push(Self::Reading(side));

@@ -56,14 +56,21 @@ pub struct Form {
 
 impl Form {
     /// A form for a new step. `column` is a likely key of the first input, and `filter` a likely condition.
-    pub fn adding(mut pipeline: Pipeline, picks: Vec<Pick>, (column, filter): (Option<String>, Option<String>)) -> Self {
+    pub fn adding(
+        mut pipeline: Pipeline,
+        picks: Vec<Pick>,
+        (column, filter): (Option<String>, Option<String>),
+    ) -> Self {
         let name = |pick| match pick {
             Pick::File(input) => pipeline.add_input(input),
             Pick::Table(name) => name,
         };
         let names = picks.into_iter().map(name).collect_vec();
         let mut form = Self::new(pipeline, None, names);
-        column.filter(|_| form.sides.len() == 1).into_iter().for_each(|column| form.set(Field::OfSide("on", 0), spelt(&column)));
+        column
+            .filter(|_| form.sides.len() == 1)
+            .into_iter()
+            .for_each(|column| form.set(Field::OfSide("on", 0), spelt(&column)));
         filter.into_iter().for_each(|filter| form.set(Field::OfSide("where", 0), filter));
         form
     }
@@ -77,7 +84,9 @@ impl Form {
         form.set(Field::Name, &step.name);
         for field in form.fields() {
             match field {
-                Field::OfSide(option, side) => form.set(field, step.get(option).iter().cycle().nth(side).map_or("", |text| text)),
+                Field::OfSide(option, side) => {
+                    form.set(field, step.get(option).iter().cycle().nth(side).map_or("", |text| text))
+                }
                 Field::OfStep(option) => form.set(field, step.get(option).join(", ")),
                 _ => {}
             }
@@ -87,11 +96,16 @@ impl Form {
 
     fn new(pipeline: Pipeline, editing: Option<usize>, names: Vec<String>) -> Self {
         let given = names.iter().enumerate().filter_map(|(side, name)| Some((side, pipeline.inputs.get(name)?)));
-        let values = given.flat_map(|(side, input)| input.options.given().map(move |(option, text)| (Field::Read(option, side), Entry::new(text))));
+        let values = given.flat_map(|(side, input)| {
+            input.options.given().map(move |(option, text)| (Field::Read(option, side), Entry::new(text)))
+        });
         Self {
             values: values.collect(),
             operations: operations::for_inputs(names.len().min(3)),
-            sides: names.into_iter().map(|name| Side { name, preview: Latest::default(), shows_reading: false }).collect(),
+            sides: names
+                .into_iter()
+                .map(|name| Side { name, preview: Latest::default(), shows_reading: false })
+                .collect(),
             pipeline,
             editing,
             operation: Cursor::default(),
@@ -114,7 +128,11 @@ impl Form {
 
     /// The inputs that are files. One that is read twice is there once.
     fn files(&self) -> impl Iterator<Item = (usize, &Side)> {
-        self.sides.iter().enumerate().filter(|(_, side)| self.pipeline.inputs.contains_key(&side.name)).unique_by(|(_, side)| &side.name)
+        self.sides
+            .iter()
+            .enumerate()
+            .filter(|(_, side)| self.pipeline.inputs.contains_key(&side.name))
+            .unique_by(|(_, side)| &side.name)
     }
 
     fn fields(&self) -> Vec<Field> {
@@ -153,7 +171,8 @@ impl Form {
             }
             Field::OfStep("agg") => self.columns(0),
             Field::OfStep("select" | "having") => {
-                let whole = self.checked.as_ref().ok().and_then(Option::as_ref).map(|bound| bound.schema(&Default::default()));
+                let whole =
+                    self.checked.as_ref().ok().and_then(Option::as_ref).map(|bound| bound.schema(&Default::default()));
                 let inputs = (0..self.sides.len()).flat_map(|side| self.columns(side));
                 let counts = (self.operation().op == Op::Group).then(|| "count".to_owned());
                 whole.iter().flat_map(|schema| schema.names().map(spelt)).chain(counts).chain(inputs).unique().collect()
@@ -166,7 +185,9 @@ impl Form {
         let Operation { op, how, .. } = self.operation();
         let mut step = Step { how: *how, ..Step::new(RESULT, *op, self.sides.iter().map(|side| side.name.clone())) };
         for field in self.fields() {
-            let of_each = |option| (0..self.sides.len()).map(|side| self.text(Field::OfSide(option, side)).to_owned()).collect_vec();
+            let of_each = |option| {
+                (0..self.sides.len()).map(|side| self.text(Field::OfSide(option, side)).to_owned()).collect_vec()
+            };
             match field {
                 Field::OfSide(option, 0) => step.set(option, &of_each(option))?,
                 Field::OfStep(option) => step.set(option, &[self.text(field).to_owned()])?,
@@ -180,14 +201,19 @@ impl Form {
     fn input(&self, side: usize) -> Option<Result<InputSpec>> {
         let (first, _) = self.files().find(|(_, file)| file.name == self.sides[side].name)?;
         let mut input = self.pipeline.inputs.get(&self.sides[side].name)?.clone();
-        let read = ReadOptions::NAMES.into_iter().try_for_each(|option| input.options.set(option, self.text(Field::Read(option, first))));
+        let read = ReadOptions::NAMES
+            .into_iter()
+            .try_for_each(|option| input.options.set(option, self.text(Field::Read(option, first))));
         Some(read.map(|()| input))
     }
 
     fn build(&self) -> Result<Pipeline> {
         let (mut pipeline, step) = (self.pipeline.clone(), self.step()?);
         for (index, side) in self.sides.iter().enumerate() {
-            self.input(index).transpose()?.into_iter().for_each(|input| _ = pipeline.inputs.insert(side.name.clone(), input));
+            self.input(index)
+                .transpose()?
+                .into_iter()
+                .for_each(|input| _ = pipeline.inputs.insert(side.name.clone(), input));
         }
         let index = self.editing.unwrap_or(pipeline.steps.len());
         match pipeline.steps.get_mut(index) {
@@ -206,7 +232,11 @@ impl Form {
         self.sides.iter_mut().for_each(|side| _ = side.preview.poll());
         if self.suggestions.poll() && !self.is_key_chosen {
             let shares_name = || self.columns(0).iter().any(|name| self.columns(1).contains(name));
-            let best = self.suggestions.get().and_then(|all| all.first()).filter(|best| best.is_convincing() || !shares_name());
+            let best = self
+                .suggestions
+                .get()
+                .and_then(|all| all.first())
+                .filter(|best| best.is_convincing() || !shares_name());
             best.map(|_| 0).into_iter().for_each(|best| self.take_suggestion(best));
         }
         let step = self.step();
@@ -216,16 +246,23 @@ impl Form {
                 (Some(_), _) => None,
                 (None, _) => output(&self.sides[index].name).map(Subject::Table),
             };
-            subject.into_iter().for_each(|subject| self.sides[index].preview.want(subject, |subject| subject.ask(workers)));
+            subject
+                .into_iter()
+                .for_each(|subject| self.sides[index].preview.want(subject, |subject| subject.ask(workers)));
         }
         let tables: Option<Vec<Table>> = (0..self.sides.len()).map(|side| self.table(side).cloned()).collect();
         if let Some([left, right, ..]) = tables.as_deref() {
             let sources = [left.source(), right.source()];
             let key = (0..2).map(|side| (self.sides[side].name.clone(), self.columns(side))).collect();
             self.suggestions.want(key, |_| {
-                workers.ask(Lane::Quick, move |inquiry| Ok(suggest_keys(&inquiry.engine, [&*sources[0], &*sources[1]], u64::MAX)))
+                workers.ask(Lane::Quick, move |inquiry| {
+                    Ok(suggest_keys(&inquiry.engine, [&*sources[0], &*sources[1]], u64::MAX))
+                })
             });
-        } else if !self.is_key_chosen && self.operation().op == Op::Group && self.text(Field::OfSide("on", 0)).is_empty() {
+        } else if !self.is_key_chosen
+            && self.operation().op == Op::Group
+            && self.text(Field::OfSide("on", 0)).is_empty()
+        {
             self.columns(0).into_iter().take(1).for_each(|first| self.set(Field::OfSide("on", 0), first));
         }
         if !self.is_waiting() {
@@ -237,7 +274,8 @@ impl Form {
 
     /// Whether the key or the check is still to come.
     pub fn is_waiting(&self) -> bool {
-        self.sides.iter().any(|side| side.preview.is_pending()) || (self.suggestions.is_pending() && !self.is_key_chosen)
+        self.sides.iter().any(|side| side.preview.is_pending())
+            || (self.suggestions.is_pending() && !self.is_key_chosen)
     }
 
     fn take_suggestion(&mut self, index: usize) {
@@ -295,8 +333,9 @@ impl Form {
     /// Completes the word at the cursor, or else goes to the next field.
     pub fn tab(&mut self) {
         let words = self.current().map(|field| self.vocabulary(field)).unwrap_or_default();
+        let is_completed = self.edit(|entry| entry.complete(&words));
         match self.focus {
-            _ if self.edit(|entry| entry.complete(&words)) => {}
+            _ if is_completed => {}
             Pane::Operations => (self.focus, self.field.at) = (Pane::Fields, 0),
             _ if self.field.index() + 1 >= self.fields().len() => self.focus = Pane::Operations,
             _ => self.field.at += 1,
@@ -309,21 +348,20 @@ impl Form {
         (std::mem::replace(&mut cursor.at, row), std::mem::replace(&mut self.focus, pane)) == (row, pane)
     }
 
-    /// Chooses the operation with this digit, and says whether there is one.
-    pub fn choose(&mut self, digit: u32) -> bool {
-        let index = (digit as usize + 9) % 10;
-        let is_offered = index < self.operations.len() && !self.is_typing();
-        if is_offered {
+    /// Chooses the operation with this digit. The tenth has 0.
+    pub fn choose(&mut self, digit: usize) {
+        let index = (digit + 9) % 10;
+        if index < self.operations.len() {
             self.point_at(Pane::Operations, index as u64);
         }
-        is_offered
     }
 
     /// Makes the first input the last.
     pub fn swap(&mut self) {
         let count = self.sides.len();
         self.sides.rotate_left(1);
-        self.values = self.values.drain().map(|(field, entry)| (field.moved(|side| (side + count - 1) % count), entry)).collect();
+        self.values =
+            self.values.drain().map(|(field, entry)| (field.moved(|side| (side + count - 1) % count), entry)).collect();
     }
 
     /// Leaves the fields, and says whether the cursor was among them.

@@ -21,7 +21,13 @@ const WIDTH: u16 = 84;
 
 impl Form {
     pub fn headline(&self) -> Line {
-        let verb = if self.editing.is_some() { "Edit the step on " } else if self.sides.len() > 1 { "Combine " } else { "Work on " };
+        let verb = if self.editing.is_some() {
+            "Edit the step on "
+        } else if self.sides.len() > 1 {
+            "Combine "
+        } else {
+            "Work on "
+        };
         let labels = self.labels().into_iter().enumerate().map(|(side, label)| vec![(SIDES[side.min(1) * 2], label)]);
         spans![Plain verb].into_iter().chain(Itertools::intersperse(labels, spans![Plain " and "]).flatten()).collect()
     }
@@ -60,7 +66,9 @@ impl Form {
     fn operation_line(&self, index: usize, operation: &Operation) -> Line {
         let mut line = spans![Dim format!("{} ", (index + 1) % 10)];
         if self.sides.len() > 1 {
-            let part = |(is_kept, ink): (&bool, Ink)| if *is_kept { (ink, "██".into()) } else { (Ink::Dim, "··".into()) };
+            let part = |(is_kept, ink): (&bool, Ink)| {
+                if *is_kept { (ink, "■■".into()) } else { (Ink::Dim, "··".into()) }
+            };
             line.extend(operation.keeps.iter().zip(SIDES).map(part));
         }
         let labels = self.labels();
@@ -99,32 +107,40 @@ impl Form {
 
     /// What is wrong, and what can be typed.
     fn notes(&self, width: u16) -> Vec<Line> {
-        let mut lines = Vec::new();
-        if let Some(field) = self.current() {
-            let (words, blank) = (self.vocabulary(field), Entry::default());
-            let offered = self.values.get(&field).unwrap_or(&blank).completions(&words);
-            let offered = if offered.len() > 1 || (offered.len() == 1 && !self.text(field).ends_with(offered[0])) {
-                offered
-            } else {
-                words.iter().map(String::as_str).collect()
-            };
-            lines.extend((!offered.is_empty()).then(|| spans![Accent offered.iter().take(200).join("  ")]));
+        let (field, blank) = (self.current(), Entry::default());
+        let words = field.map(|field| self.vocabulary(field)).unwrap_or_default();
+        let entry = field.and_then(|field| self.values.get(&field)).unwrap_or(&blank);
+        let is_half_typed = entry.clone().complete(&words);
+        let offered =
+            if is_half_typed { entry.completions(&words) } else { words.iter().map(String::as_str).collect() };
+        let names =
+            spans![Dim if is_half_typed { "tab completes  " } else { "" }, Accent offered.iter().take(200).join("  ")];
+        match &self.checked {
+            Err(error) if self.refused.as_ref() == Some(error) && self.build().is_ok() => error_lines(error, width)
+                .into_iter()
+                .take(2)
+                .chain([spans![Dim "  Enter again runs it all the same."]])
+                .collect(),
+            // A name that is being typed is not wrong yet.
+            Err(error) if !is_half_typed || self.refused.as_ref() == Some(error) => error_lines(error, width),
+            _ => Vec::from_iter((!offered.is_empty()).then_some(names)),
         }
-        if let Err(error) = &self.checked {
-            let again = self.refused.as_ref().filter(|refused| *refused == error && self.build().is_ok());
-            lines.splice(..0, error_lines(error, width));
-            lines.splice(lines.len().min(2).., again.map(|_| spans![Dim "  Enter again runs it all the same."]).or(lines.get(2).cloned()));
-        }
-        lines
     }
 
     fn draw_previews(&self, canvas: &mut Canvas<'_>, mut area: Rect) {
         let count = self.sides.len().min(usize::from(area.height / 6).max(1));
-        let bound = self.checked.as_ref().ok().and_then(Option::as_ref).filter(|bound| bound.sides.len() == self.sides.len());
+        let bound =
+            self.checked.as_ref().ok().and_then(Option::as_ref).filter(|bound| bound.sides.len() == self.sides.len());
         for (index, (side, label)) in self.sides.iter().zip(self.labels()).enumerate().take(count) {
             let height = area.height / (count - index) as u16;
             let key = bound.map_or(&[][..], |bound| &bound.sides[index].key.columns);
-            Preview::draw(canvas, take_top(&mut area, height), &label, side.preview.get().ok_or(side.preview.error()), key);
+            Preview::draw(
+                canvas,
+                take_top(&mut area, height),
+                &label,
+                side.preview.get().ok_or(side.preview.error()),
+                key,
+            );
         }
     }
 }

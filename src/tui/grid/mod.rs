@@ -27,7 +27,10 @@ pub enum Origin {
     Growing(Arc<Dataset>),
     Ready(Arc<Dataset>),
     /// A job makes them, anew for each run.
-    Made { run: u64, make: Make },
+    Made {
+        run: u64,
+        make: Make,
+    },
     Missing(Error),
     NotYet,
 }

@@ -32,7 +32,8 @@ pub struct Dressing<'a> {
 
 /// Each column's width, for a table that has `room`. A heading has one more cell for a sort arrow.
 fn widths(page: &Page, room: usize, wide: &[usize]) -> Vec<usize> {
-    let natural = page.widths.iter().zip(&page.names).map(|(cells, name)| words::visible(name).width().max(*cells).max(1));
+    let natural =
+        page.widths.iter().zip(&page.names).map(|(cells, name)| words::visible(name).width().max(*cells).max(1));
     let narrow: usize = natural.clone().map(|width| width.min(NARROW) + GAP).sum();
     let most = NARROW + room.saturating_sub(narrow) / natural.clone().filter(|width| *width > NARROW).count().max(1);
     let width = |(column, natural): (usize, usize)| natural.min(if wide.contains(&column) { usize::MAX } else { most });
@@ -58,7 +59,13 @@ pub fn draw_plain(canvas: &mut Canvas<'_>, mut area: Rect, page: &Page, key: &[u
     for (index, cells) in [&page.names].into_iter().chain(&page.rows).enumerate().take(area.height.into()) {
         let mut row = take_top(&mut area, 1);
         for (column, text) in cells.iter().enumerate().take(area.width.into()) {
-            let ink = if key.contains(&column) { Ink::Accent } else if index == 0 { Ink::Strong } else { Ink::Plain };
+            let ink = if key.contains(&column) {
+                Ink::Accent
+            } else if index == 0 {
+                Ink::Strong
+            } else {
+                Ink::Plain
+            };
             cell(canvas, &mut row, (ink, text), widths[column], page.is_numeric[column]);
         }
     }
@@ -70,7 +77,8 @@ impl Grid {
         let (current, space) = (self.place().1, |column: &usize| widths[*column] + GAP);
         let may_freeze = key.iter().map(space).sum::<usize>() + space(&current) <= room;
         let frozen = |first: usize| key.iter().copied().filter(move |key| may_freeze && *key < first).sorted().dedup();
-        let fits = |first: &usize| frozen(*first).chain(*first..=current).map(|c| space(&c)).sum::<usize>() <= room + GAP;
+        let fits =
+            |first: &usize| frozen(*first).chain(*first..=current).map(|c| space(&c)).sum::<usize>() <= room + GAP;
         let nearest = self.first_column.get().clamp(current.saturating_sub(room), current);
         let first = (nearest..current).find(fits).unwrap_or(current);
         self.first_column.set(first);
@@ -154,9 +162,8 @@ impl Grid {
     /// The filter, the search and any work, for the left of the table's lower edge.
     pub fn status(&self) -> Line {
         let filter = self.arrangement.filter.iter().flat_map(|filter| spans![Dim " where ", Accent filter, Plain " "]);
-        let search = self.search.iter().flat_map(|search| {
-            spans![Dim " /", Accent search.text, Dim "  > next  < previous "]
-        });
+        let search =
+            self.search.iter().flat_map(|search| spans![Dim " /", Accent search.text, Dim "  > next  < previous "]);
         let work = self.activity().into_iter().flat_map(|work| spans![Warn format!(" {work} "), Dim "x cancels "]);
         work.chain(filter).chain(search).collect()
     }
@@ -165,7 +172,8 @@ impl Grid {
     pub fn position(&self) -> Line {
         let Some((base, is_whole)) = &self.base else { return Line::new() };
         let (length, more) = (self.row_count(), if *is_whole { "" } else { "+" });
-        let from = if length < base.row_count() { format!(" (from {})", grouped(base.row_count())) } else { String::new() };
+        let from =
+            if length < base.row_count() { format!(" (from {})", grouped(base.row_count())) } else { String::new() };
         spans![Dim format!(" {} of {}{more}{from} ", grouped((self.place().0 + 1).min(length)), grouped(length))]
     }
 }

@@ -28,8 +28,11 @@ impl Palette {
     fn matches(&self) -> Vec<&'static Binding> {
         let pattern = Pattern::new(self.entry.text(), CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
         let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT), Vec::new());
-        let offered = bindings(self.scopes).filter(|binding| !matches!(binding.command, Command::Move(_) | Command::Palette));
-        let scored = offered.filter_map(|binding| Some((pattern.score(Utf32Str::new(binding.about, &mut buffer), &mut matcher)?, binding)));
+        let offered =
+            bindings(self.scopes).filter(|binding| !matches!(binding.command, Command::Move(_) | Command::Palette));
+        let scored = offered.filter_map(|binding| {
+            Some((pattern.score(Utf32Str::new(binding.about, &mut buffer), &mut matcher)?, binding))
+        });
         scored.sorted_by_key(|(score, _)| std::cmp::Reverse(*score)).map(|(_, binding)| binding).collect()
     }
 

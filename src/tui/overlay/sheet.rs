@@ -71,8 +71,12 @@ impl Sheet {
             Err(query) => (String::new(), "", vec![spans![Dim format!("working{}", query.progress())]]),
             Ok(Err(error)) => (String::new(), "", error_lines(error, width)),
             Ok(Ok(Content::Help(scopes))) => ("Keys".into(), "", help(scopes)),
-            Ok(Ok(Content::Row(number, cells))) => (format!("Row {}", grouped(number + 1)), "t trace  y copy  ", row(cells, width)),
-            Ok(Ok(Content::Profile(found))) => (format!("Column {}", found.column), "F every value  ", profile(found, width)),
+            Ok(Ok(Content::Row(number, cells))) => {
+                (format!("Row {}", grouped(number + 1)), "t trace  y copy  ", row(cells, width))
+            }
+            Ok(Ok(Content::Profile(found))) => {
+                (format!("Column {}", found.column), "F every value  ", profile(found, width))
+            }
             Ok(Ok(Content::Trace(found))) => (format!("The key {}", spelt_out(&found.key)), "", trace(found, width)),
             Ok(Ok(Content::Notes)) => ("Notes on this run".into(), "", notes(width)),
         };
@@ -91,7 +95,9 @@ impl Sheet {
 
 fn help(scopes: &[Scope]) -> Vec<Line> {
     let section = |scope: &Scope| {
-        let keys = bindings(&[*scope]).map(|binding| spans![Accent format!("{:>10}  ", binding.keys), Plain binding.about]).collect_vec();
+        let keys = bindings(&[*scope])
+            .map(|binding| spans![Accent format!("{:>10}  ", binding.keys), Plain binding.about])
+            .collect_vec();
         [Line::new(), spans![Strong scope]].into_iter().chain(keys)
     };
     scopes.iter().flat_map(section).skip(1).collect()
@@ -102,7 +108,10 @@ fn row(cells: &[(String, String)], width: u16) -> Vec<Line> {
     let field = |(name, cell): &(String, String)| {
         let lines = wrapped(Ink::Plain, "", cell, width.saturating_sub(names as u16 + 2));
         let labels = [name.as_str()].into_iter().chain(std::iter::repeat(""));
-        labels.zip(lines).map(|(label, line)| [spans![Accent padded(label, names, true), Plain "  "], line].concat()).collect_vec()
+        labels
+            .zip(lines)
+            .map(|(label, line)| [spans![Accent padded(label, names, true), Plain "  "], line].concat())
+            .collect_vec()
     };
     cells.iter().flat_map(field).collect()
 }
@@ -130,8 +139,18 @@ fn profile(profile: &Profile, width: u16) -> Vec<Line> {
         Plain format!("  {}  {} missing", counted(profile.distinct, "different value"), grouped(profile.missing)),
     ]];
     if let Some(numbers) = &profile.numbers {
-        let facts = [("min", numbers.min), ("mean", numbers.sum / numbers.cells as f64), ("max", numbers.max), ("sum", numbers.sum)];
-        lines.push(facts.into_iter().flat_map(|(name, value)| spans![Dim name, Plain format!(" {}  ", short(value))]).collect());
+        let facts = [
+            ("min", numbers.min),
+            ("mean", numbers.sum / numbers.cells as f64),
+            ("max", numbers.max),
+            ("sum", numbers.sum),
+        ];
+        lines.push(
+            facts
+                .into_iter()
+                .flat_map(|(name, value)| spans![Dim name, Plain format!(" {}  ", short(value))])
+                .collect(),
+        );
         lines.extend([Line::new(), spans![Strong "Histogram"]]);
         let bins = numbers.histogram.iter().map(|(from, count)| (format!("from {}", short(*from)), *count));
         lines.extend(bars(bins.collect(), numbers.cells, false, width));
@@ -149,11 +168,11 @@ fn trace(trace: &Trace, width: u16) -> Vec<Line> {
     }
     for input in &trace.inputs {
         lines.extend([Line::new(), spans![Accent input.summary()]]);
-        let row = |(place, cells, passed): &(String, Vec<String>, bool)| {
-            spans![Dim format!("  {place}  "), Warn if *passed { "" } else { "filtered out  " }, Plain cells.join("  ")]
-        };
+        let row = |(place, cells, passed): &(String, Vec<String>, bool)| spans![Dim format!("  {place}  "), Warn if *passed { "" } else { "filtered out  " }, Plain cells.join("  ")];
         lines.extend(input.first.iter().map(row));
-        lines.extend(input.similar.iter().map(|key| spans![Warn format!("  ! it has the similar key {}", spelt_out(key))]));
+        lines.extend(
+            input.similar.iter().map(|key| spans![Warn format!("  ! it has the similar key {}", spelt_out(key))]),
+        );
     }
     lines
 }

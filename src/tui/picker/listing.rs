@@ -21,7 +21,9 @@ const MOST_FOUND: usize = 500;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Parent,
-    File { bytes: u64 },
+    File {
+        bytes: u64,
+    },
     Folder,
     /// A glob, a pipe or a device.
     Other,
@@ -51,12 +53,17 @@ fn or_here(folder: &Path) -> &Path {
 
 /// The folder above. Paths stay relative, so that they stay short.
 pub fn parent(folder: &Path) -> PathBuf {
-    if folder.file_name().is_some() || folder.has_root() { folder.parent().unwrap_or(folder).into() } else { folder.join("..") }
+    if folder.file_name().is_some() || folder.has_root() {
+        folder.parent().unwrap_or(folder).into()
+    } else {
+        folder.join("..")
+    }
 }
 
 /// The names at exactly this depth below `folder`, without hidden ones.
 fn names_at(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> {
-    let is_shown = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".");
     let entries = WalkDir::new(or_here(folder)).max_depth(depth).into_iter().filter_entry(is_shown).flatten();
     let below = move |entry: walkdir::DirEntry| entry.path().strip_prefix(or_here(folder)).ok().map(Path::to_owned);
     entries.filter(move |entry| entry.depth() == depth).filter_map(below)
@@ -73,11 +80,15 @@ pub fn list(folder: &Path, cancel: &Cancel) -> Result<Vec<Found>> {
 
 /// The best matches below a folder. If the text is itself a path or a glob, that comes first.
 pub fn search(folder: &Path, text: &str, cancel: &Cancel) -> Result<Vec<Found>> {
-    let typed = text.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| folder.join(text), |(rest, home)| home.join(rest));
+    let typed = text
+        .strip_prefix("~/")
+        .zip(std::env::home_dir())
+        .map_or_else(|| folder.join(text), |(rest, home)| home.join(rest));
     let is_there = typed.exists() || Listing::of(&typed).is_ok_and(|glob| matches!(glob, Listing::Tree { .. }));
     let pattern = Pattern::new(text, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
     let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());
-    let names = (1..=6).flat_map(|depth| names_at(folder, depth)).take(MOST_SEARCHED).take_while(|_| cancel.check().is_ok());
+    let names =
+        (1..=6).flat_map(|depth| names_at(folder, depth)).take(MOST_SEARCHED).take_while(|_| cancel.check().is_ok());
     let scored = names.filter_map(|name| {
         let score = pattern.score(Utf32Str::new(&name.to_string_lossy(), &mut buffer), &mut matcher)?;
         Some((std::cmp::Reverse(score), name.as_os_str().len(), name))

@@ -61,7 +61,9 @@ impl Picker {
 
     fn tables(&self) -> impl Iterator<Item = &str> {
         let steps = self.pipeline.steps.iter().rev().map(|step| step.name.as_str());
-        steps.chain(self.pipeline.used_inputs().into_keys()).filter(|name| label(&self.pipeline, name).contains(self.search_text()))
+        steps
+            .chain(self.pipeline.used_inputs().into_keys())
+            .filter(|name| label(&self.pipeline, name).contains(self.search_text()))
     }
 
     fn length(&self) -> usize {
@@ -78,8 +80,11 @@ impl Picker {
             Row::Table(name) => Some(Pick::Table(name.to_string())),
             Row::Found(Found { kind: Kind::Parent, .. }) => None,
             Row::Found(found) => {
-                let marked = self.marks.iter().find(|pick| matches!(pick, Pick::File(input) if input.path == found.path));
-                marked.cloned().or_else(|| Some(Pick::File(InputSpec { path: found.path.clone(), ..InputSpec::default() })))
+                let marked =
+                    self.marks.iter().find(|pick| matches!(pick, Pick::File(input) if input.path == found.path));
+                marked
+                    .cloned()
+                    .or_else(|| Some(Pick::File(InputSpec { path: found.path.clone(), ..InputSpec::default() })))
             }
         }
     }
@@ -151,7 +156,9 @@ impl Picker {
     pub fn step(&mut self, motion: Motion) {
         match (motion, self.current()) {
             (Motion::Left, _) => self.enter(listing::parent(&self.folder)),
-            (Motion::Right, Some(Row::Found(Found { kind: Kind::Folder | Kind::Parent, path, .. }))) => self.enter(path.clone()),
+            (Motion::Right, Some(Row::Found(Found { kind: Kind::Folder | Kind::Parent, path, .. }))) => {
+                self.enter(path.clone())
+            }
             _ => self.cursor.step(motion, self.length() as u64),
         }
     }

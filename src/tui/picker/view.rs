@@ -25,16 +25,21 @@ impl Picker {
     pub fn headline(&self) -> Line {
         let next = match self.marks.len() {
             0 => "Mark the first file with space, then choose the second with enter.",
-            1 => "Enter on another to combine the two, or on this one to use it alone.",
+            1 => "Enter on another combines them; on this one, uses it alone.",
             _ => "Enter goes on.",
         };
-        let marks = self.marks.iter().zip(1..).flat_map(|(pick, number)| spans![Good format!("{number} "), Strong self.name_of(pick), Plain "  "]);
+        let marks = self
+            .marks
+            .iter()
+            .zip(1..)
+            .flat_map(|(pick, number)| spans![Good format!("{number} "), Strong self.name_of(pick), Plain "  "]);
         marks.chain(spans![Dim next]).collect()
     }
 
     pub fn draw(&self, canvas: &mut Canvas<'_>, mut area: Rect) {
         let width = (area.width * 2 / 5).clamp(32, 60);
-        let folder = if self.folder.as_os_str().is_empty() { "this folder".into() } else { self.folder.display().to_string() };
+        let folder =
+            if self.folder.as_os_str().is_empty() { "this folder".into() } else { self.folder.display().to_string() };
         let mut list = canvas.panel(take_left(&mut area, width), &format!("Files in {folder}"), true);
         if let Some(search) = &self.search {
             let mut row = take_top(&mut list, 1);
@@ -53,12 +58,15 @@ impl Picker {
 
         let (title, about) = match self.current() {
             Some(Row::Table(name)) => (label(&self.pipeline, name), ""),
-            Some(Row::Found(found)) => (found.name.clone(), match found.kind {
-                Kind::Parent => "The folder above.",
-                Kind::Folder => "A folder. Enter opens it. Space marks it as one input, made of all its files.",
-                _ if is_pipeline(found) => "A saved pipeline. Enter runs it.",
-                _ => "",
-            }),
+            Some(Row::Found(found)) => (
+                found.name.clone(),
+                match found.kind {
+                    Kind::Parent => "The folder above.",
+                    Kind::Folder => "A folder. Enter opens it. Space marks it as one input, made of all its files.",
+                    _ if is_pipeline(found) => "A saved pipeline. Enter runs it.",
+                    _ => "",
+                },
+            ),
             None => (String::new(), ""),
         };
         Preview::draw(canvas, area, &title, self.preview.get().ok_or(self.preview.error()), &[]);
@@ -74,7 +82,9 @@ impl Picker {
         let (name, note) = match row {
             Row::Table(name) if self.pipeline.step(name).is_some() => (spans![Strong name], "step".into()),
             Row::Table(name) => (spans![Strong label(&self.pipeline, name)], "input".into()),
-            Row::Found(Found { name, kind: Kind::Folder | Kind::Parent, .. }) => (spans![Accent name, Accent "/"], String::new()),
+            Row::Found(Found { name, kind: Kind::Folder | Kind::Parent, .. }) => {
+                (spans![Accent name, Accent "/"], String::new())
+            }
             Row::Found(Found { name, kind: Kind::File { bytes }, .. }) => (spans![Plain name], words::bytes(*bytes)),
             Row::Found(Found { name, .. }) => (spans![Plain name], String::new()),
         };
