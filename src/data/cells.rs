@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::Piece;
+
 /// A reader stops at about this many cells, so that short rows of a wide table can't fill memory.
 const MOST_CELLS: usize = 1 << 20;
 
@@ -92,6 +94,30 @@ impl<'a> ColumnView<'a> {
     pub(super) fn span(&self, row: u32) -> (u32, u32) {
         let index = row as usize * self.stride;
         (self.starts[index], self.ends[index])
+    }
+
+    /// The span without the spaces around it.
+    #[inline(always)]
+    pub(super) fn trimmed_span(&self, row: u32) -> (u32, u32) {
+        let (start, end) = self.span(row);
+        if start == end || self.bytes[start as usize].min(self.bytes[end as usize - 1]) > b' ' {
+            return (start, end);
+        }
+        let rest = self.cell(row).trim_ascii_start();
+        let start = end - rest.len() as u32;
+        (start, start + rest.trim_ascii_end().len() as u32)
+    }
+
+    #[inline(always)]
+    pub(crate) fn piece(&self, row: u32) -> Piece<'a> {
+        let (start, end) = self.span(row);
+        Piece::of(self.bytes, start as usize..end as usize)
+    }
+
+    #[inline(always)]
+    pub(crate) fn trimmed(&self, row: u32) -> Piece<'a> {
+        let (start, end) = self.trimmed_span(row);
+        Piece::of(self.bytes, start as usize..end as usize)
     }
 
     /// True only if no cell has a byte above 127.

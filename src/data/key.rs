@@ -5,7 +5,7 @@
 
 use std::{borrow::Cow, sync::Arc};
 
-use super::{Batch, ColumnView, Marks, Matching, Result, Schema};
+use super::{BLOCK, Batch, ColumnView, Marks, Matching, Piece, Result, Schema};
 
 /// Which keys count as empty, and so have no bytes at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,7 +71,7 @@ impl KeySpec {
         key.clear();
         for (index, cell) in parts.take(self.marks.len()).enumerate() {
             if self.normalize(index, &String::from_utf8_lossy(cell.as_ref()), &mut part).is_ok() {
-                push_key_part(key, &part, index, self.marks.len());
+                push_key_part(key, part[..].into(), index, self.marks.len());
             }
         }
     }
@@ -110,29 +110,25 @@ impl KeySpec {
     fn borrowed<'b>(&self, view: ColumnView<'b>, rows: &[u32]) -> Keys<'b> {
         let trims = !self.matching.is_exact();
         let span = |&row: &u32| {
-            let (mut start, mut end) = view.span(row);
-            if trims && start < end && (view.bytes[start as usize] <= b' ' || view.bytes[end as usize - 1] <= b' ') {
-                let rest = view.cell(row).trim_ascii_start();
-                start = end - rest.len() as u32;
-                end = start + rest.trim_ascii_end().len() as u32;
-            }
+            let (start, end) = if trims { view.trimmed_span(row) } else { view.span(row) };
             Span { start, end, row }
         };
         Keys { text: Cow::Borrowed(view.bytes), spans: rows.iter().map(span).collect() }
     }
 
     fn rewritten(&self, views: &[ColumnView<'_>], batch: &Batch<'_>) -> Result<Keys<'static>> {
-        let (mut text, mut spans, mut scratch) = (Vec::new(), Vec::with_capacity(batch.rows().len()), Vec::new());
+        let (mut text, mut spans, mut scratch) =
+            (Vec::with_capacity(batch.rows().len() * 24), Vec::with_capacity(batch.rows().len()), Vec::new());
         for &row in batch.rows() {
             let (start, mut empty_parts) = (text.len(), 0);
             for (index, view) in views.iter().enumerate() {
                 let cell = view.cell(row);
                 let part = if self.matching == Matching::default() && (view.ascii || cell.is_ascii()) {
-                    cell.trim_ascii()
+                    view.trimmed(row)
                 } else {
                     self.normalize(index, batch.utf8(cell, row)?, &mut scratch)
                         .map_err(|error| error.at(batch.place(row)))?;
-                    &scratch
+                    Piece::from(&scratch[..])
                 };
                 empty_parts += usize::from(part.is_empty());
                 push_key_part(&mut text, part, index, views.len());
@@ -148,14 +144,14 @@ impl KeySpec {
 
 /// Appends part `index` of a key that has `count` parts.
 #[inline]
-pub fn push_key_part(key: &mut Vec<u8>, part: &[u8], index: usize, count: usize) {
+fn push_key_part(key: &mut Vec<u8>, part: Piece<'_>, index: usize, count: usize) {
     if index > 0 {
         key.push(0);
     }
-    if count == 1 || part.iter().fold(true, |plain, byte| plain & (*byte > 1)) {
-        return key.extend_from_slice(part);
+    if count == 1 || !part.has_any([0, 1, 0, 1]) {
+        return part.append_to::<BLOCK>(key);
     }
-    for &byte in part {
+    for &byte in part.bytes() {
         if byte > 1 { key.push(byte) } else { key.extend([1, byte + 1]) }
     }
 }
@@ -199,9 +195,9 @@ impl Keys<'_> {
     }
 
     #[inline(always)]
-    pub(crate) fn get(&self, index: usize) -> &[u8] {
-        let span = self.spans[index];
-        &self.text[span.start as usize..span.end as usize]
+    pub(crate) fn getter<'k>(&'k self) -> impl Fn(usize) -> Piece<'k> + Copy {
+        let (text, spans) = (&*self.text, &self.spans[..]);
+        move |index| Piece::of(text, spans[index].start as usize..spans[index].end as usize)
     }
 
     /// The batch row that a key came from.
@@ -246,7 +242,7 @@ mod tests {
             let parts: Vec<Vec<u8>> =
                 (0..3).map(|_| (0..random.usize(..3)).map(|_| random.u8(..4)).collect()).collect();
             let mut key = Vec::new();
-            parts.iter().enumerate().for_each(|(index, part)| push_key_part(&mut key, part, index, 3));
+            parts.iter().enumerate().for_each(|(index, part)| push_key_part(&mut key, part[..].into(), index, 3));
             assert_eq!(key_parts(&key, 3).collect::<Vec<_>>(), parts);
             (parts, key)
         };

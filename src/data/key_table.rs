@@ -1,17 +1,17 @@
 //! The one hash table: byte keys, looked up a batch at a time.
 //!
 //! Slots hold 32 bits of the hash and the place of an entry in an arena. Keys are always compared
-//! in full. A batch is hashed first, so that slots and entries can be fetched into the cache some
-//! rows before they are needed: for a large table, that is most of the speed.
+//! in full. Keys are hashed, then their slots read, then their entries, a chunk at a time, so that
+//! each step's memory is on its way to the cache during the one before. That is most of the speed.
 
 use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::RandomState;
 
-use super::simd::prefetch;
+use super::{BLOCK, Piece, simd::prefetch};
 
-const SLOT_AHEAD: usize = 24;
-const ENTRY_AHEAD: usize = 12;
+/// Keys are looked up so many at a time: enough for the first one's memory to arrive before it is needed.
+const CHUNK: usize = 64;
 /// An entry is a word for its owner, two lengths, the key and a value, padded to four bytes.
 const HEADER: usize = 12;
 
@@ -41,6 +41,7 @@ pub struct KeyTable {
     slots: Vec<u64>,
     /// How far a hash is shifted to give its first slot.
     shift: u32,
+    /// It ends with a block of zeros, so that every key can be compared as a block.
     arena: Vec<u8>,
     keys: usize,
     seed: RandomState,
@@ -55,9 +56,9 @@ impl Default for KeyTable {
 impl KeyTable {
     /// Room for about this many bytes of entries.
     pub fn with_capacity(bytes: usize) -> Self {
-        let slots: usize = 64;
-        let mut arena = Vec::with_capacity(bytes + 4);
-        arena.extend([0; 4]);
+        let slots = 4 * CHUNK;
+        let mut arena = Vec::with_capacity(bytes + 4 + BLOCK);
+        arena.extend([0; 4 + BLOCK]);
         Self { slots: vec![0; slots], shift: 32 - slots.ilog2(), arena, keys: 0, seed: RandomState::default() }
     }
 
@@ -73,19 +74,22 @@ impl KeyTable {
 
     /// One more than the largest [`Entry::index`].
     pub fn index_limit(&self) -> usize {
-        self.arena.len() / 4
+        (self.arena.len() - BLOCK) / 4
     }
 
     pub fn clear(&mut self) {
         self.slots.fill(0);
-        self.arena.truncate(4);
+        self.arena.truncate(4 + BLOCK);
         self.keys = 0;
     }
 
     #[inline(always)]
-    fn hash(&self, key: &[u8]) -> u32 {
+    fn hash(&self, key: Piece<'_>) -> u32 {
         let mut hasher = self.seed.build_hasher();
-        hasher.write(key);
+        match key.padded() {
+            Some(words) => words.into_iter().for_each(|word| hasher.write_u64(word)),
+            None => hasher.write(&key),
+        }
         (hasher.finish() >> 32) as u32
     }
 
@@ -107,30 +111,38 @@ impl KeyTable {
     }
 
     #[inline(always)]
-    pub fn key(&self, entry: Entry) -> &[u8] {
-        &self.arena[entry.index() * 4 + HEADER..][..self.field(entry, 1) as usize]
+    pub fn key(&self, entry: Entry) -> Piece<'_> {
+        let start = entry.index() * 4 + HEADER;
+        Piece::of(&self.arena, start..start + self.field(entry, 1) as usize)
     }
 
     #[inline(always)]
-    pub fn value(&self, entry: Entry) -> &[u8] {
-        &self.arena[entry.index() * 4 + HEADER + self.field(entry, 1) as usize..][..self.field(entry, 2) as usize]
+    pub fn value(&self, entry: Entry) -> Piece<'_> {
+        let start = entry.index() * 4 + HEADER + self.field(entry, 1) as usize;
+        Piece::of(&self.arena, start..start + self.field(entry, 2) as usize)
+    }
+
+    /// Starts loading an entry into the cache.
+    #[inline(always)]
+    pub fn fetch(&self, entry: Entry) {
+        [0, 63].into_iter().for_each(|offset| prefetch(&self.arena, entry.index() * 4 + offset));
     }
 
     /// Appends an entry that no slot points to.
-    #[inline]
-    pub fn append(&mut self, key: &[u8], word: u32, value: &[u8]) -> Entry {
-        let entry = u32::try_from(self.arena.len() / 4)
+    #[inline(always)]
+    pub fn append(&mut self, key: Piece<'_>, word: u32, value: Option<Piece<'_>>) -> Entry {
+        let entry = u32::try_from(self.index_limit())
             .ok()
             .and_then(Entry::from_word)
             .expect("budgets keep a table under 16 GiB");
-        self.arena.extend_from_slice([word, key.len() as u32, value.len() as u32].map(u32::to_ne_bytes).as_flattened());
-        self.arena.extend_from_slice(key);
-        if !value.is_empty() {
-            self.arena.extend_from_slice(value);
-        }
+        let header = [word, key.length() as u32, value.map_or(0, Piece::length) as u32];
+        self.arena.truncate(entry.index() * 4);
+        self.arena.extend_from_slice(header.map(u32::to_ne_bytes).as_flattened());
+        key.append_to::<BLOCK>(&mut self.arena);
+        value.inspect(|value| value.append_to::<{ 2 * BLOCK }>(&mut self.arena));
         let padded = self.arena.len().next_multiple_of(4);
-        self.arena.extend_from_slice(&[0; 4]);
-        self.arena.truncate(padded);
+        self.arena.extend_from_slice(&[0; 4 + BLOCK]);
+        self.arena.truncate(padded + BLOCK);
         entry
     }
 
@@ -143,50 +155,60 @@ impl KeyTable {
         std::iter::successors(entry_at(1), move |entry| entry_at(after(entry)))
     }
 
-    /// The slot that holds the key or would, and its entry.
+    /// The slot that holds the key or would, and its entry, looking from the slot `index` on.
     #[inline(always)]
-    fn probe(&self, key: &[u8], hash: u32) -> (usize, Option<Entry>) {
-        let mut index = (hash >> self.shift) as usize;
+    fn probe(&self, key: Piece<'_>, hash: u32, mut index: usize) -> (usize, Option<Entry>) {
         loop {
             let slot = self.slots[index];
             match Entry::from_word(slot as u32) {
                 None => return (index, None),
-                Some(entry) if (slot >> 32) as u32 == hash && self.key(entry) == key => return (index, Some(entry)),
+                Some(entry) if (slot >> 32) as u32 == hash && self.key(entry).equals(key) => {
+                    return (index, Some(entry));
+                }
                 Some(_) => index = (index + 1) & (self.slots.len() - 1),
             }
         }
     }
 
+    /// Each key's hash, and the slot to look from. What they lead to is on its way to the cache.
     #[inline(always)]
-    fn fetch_ahead(&self, hashes: &[u32], index: usize) {
-        if let Some(hash) = hashes.get(index + SLOT_AHEAD) {
-            prefetch(&self.slots, (hash >> self.shift) as usize);
+    fn approach<'k>(&self, keys: impl Iterator<Item = Piece<'k>>) -> [(u32, u32); CHUNK] {
+        let (mut starts, mut count) = ([(0, 0); CHUNK], 0);
+        for (start, key) in starts.iter_mut().zip(keys) {
+            let hash = self.hash(key);
+            (*start, count) = ((hash, hash >> self.shift), count + 1);
+            prefetch(&self.slots, start.1 as usize);
+            prefetch(&self.slots, start.1 as usize + 2);
         }
-        if let Some(&hash) = hashes.get(index + ENTRY_AHEAD) {
-            // The key is nearly always in its first slot or the next. For a miss, fetch nothing new.
-            let first = (hash >> self.shift) as usize;
-            let [a, b] = [self.slots[first], self.slots[(first + 1) & (self.slots.len() - 1)]];
-            let place =
-                |slot: u64, other| std::hint::select_unpredictable((slot >> 32) as u32 == hash, slot as u32, other);
-            let at = place(a, place(b, 0)) as usize * 4;
+        for (hash, start) in &mut starts[..count] {
+            // Passing other keys' slots here, without a branch, saves most of the probe's mispredictions.
+            let Some(near) = self.slots[*start as usize..].first_chunk::<3>() else { continue };
+            let is_other = |slot: u64| (slot != 0) & ((slot >> 32) as u32 != *hash);
+            let passed = usize::from(is_other(near[0])) + usize::from(is_other(near[0]) & is_other(near[1]));
+            *start += passed as u32;
+            let at = near[passed] as u32 as usize * 4;
             prefetch(&self.arena, at);
-            prefetch(&self.arena, at + 40);
+            prefetch(&self.arena, at + HEADER + BLOCK - 1);
         }
+        starts
     }
 
-    pub fn find(&self, key: &[u8]) -> Option<Entry> {
-        self.probe(key, self.hash(key)).1
+    pub fn find(&self, key: Piece<'_>) -> Option<Entry> {
+        let hash = self.hash(key);
+        self.probe(key, hash, (hash >> self.shift) as usize).1
     }
 
     /// The entry of each of `count` keys.
     #[inline]
-    pub fn find_all<'k>(&self, count: usize, key: impl Fn(usize) -> &'k [u8]) -> Vec<Option<Entry>> {
-        let hashes: Vec<u32> = (0..count).map(|index| self.hash(key(index))).collect();
-        let find = |(index, hash): (usize, &u32)| {
-            self.fetch_ahead(&hashes, index);
-            self.probe(key(index), *hash).1
-        };
-        hashes.iter().enumerate().map(find).collect()
+    pub fn find_all<'k>(&self, count: usize, key: impl Fn(usize) -> Piece<'k>) -> Vec<Option<Entry>> {
+        let mut found = vec![None; count];
+        for (found, first) in found.chunks_mut(CHUNK).zip((0..).step_by(CHUNK)) {
+            let starts = self.approach((first..first + found.len()).map(&key));
+            for ((found, (hash, start)), index) in found.iter_mut().zip(&starts).zip(first..) {
+                *found = self.probe(key(index), *hash, *start as usize).1;
+            }
+        }
+        found
     }
 
     /// Looks up each of `count` keys, and points its slot at the entry that `choose` returns:
@@ -195,29 +217,24 @@ impl KeyTable {
     pub fn upsert_all<'k>(
         &mut self,
         count: usize,
-        key: impl Fn(usize) -> &'k [u8],
+        key: impl Fn(usize) -> Piece<'k>,
         mut choose: impl FnMut(&mut Self, usize, Option<Entry>) -> Entry,
     ) {
-        let hashes: Vec<u32> = (0..count).map(|index| self.hash(key(index))).collect();
-        for (index, &hash) in hashes.iter().enumerate() {
-            self.fetch_ahead(&hashes, index);
-            let (slot, found) = self.probe(key(index), hash);
-            let chosen = choose(self, index, found);
-            if found != Some(chosen) {
-                self.slots[slot] = u64::from(hash) << 32 | chosen.index() as u64;
-                self.keys += usize::from(found.is_none());
-                if self.is_crowded() {
-                    self.grow();
+        for chunk in (0..count).step_by(CHUNK).map(|first| first..count.min(first + CHUNK)) {
+            // Small tables stay sparse, since a collision costs more than their memory does.
+            let eighths = if self.slots.len() < 1 << 16 { 2 } else { 5 };
+            if (self.keys + chunk.len()) * 8 > self.slots.len() * eighths {
+                self.grow();
+            }
+            for (&(hash, start), index) in self.approach(chunk.clone().map(&key)).iter().zip(chunk) {
+                let (slot, found) = self.probe(key(index), hash, start as usize);
+                let chosen = choose(self, index, found);
+                if found != Some(chosen) {
+                    self.slots[slot] = u64::from(hash) << 32 | chosen.index() as u64;
+                    self.keys += usize::from(found.is_none());
                 }
             }
         }
-    }
-
-    /// Small tables stay sparse, since a collision costs more than their memory does.
-    #[inline(always)]
-    fn is_crowded(&self) -> bool {
-        let eighths = if self.slots.len() < 1 << 17 { 2 } else { 5 };
-        self.keys * 8 > self.slots.len() * eighths
     }
 
     #[cold]
@@ -249,14 +266,16 @@ mod tests {
         let (mut table, mut model) = (KeyTable::default(), HashMap::new());
         table.upsert_all(
             10_000,
-            |index| &keys[index],
-            |table, index, found| found.unwrap_or_else(|| table.append(&keys[index], index as u32, b"v")),
+            |index| keys[index][..].into(),
+            |table, index, found| {
+                found.unwrap_or_else(|| table.append(keys[index][..].into(), index as u32, Some(b"v"[..].into())))
+            },
         );
         keys[..10_000].iter().enumerate().for_each(|(index, key)| _ = model.entry(key).or_insert(index as u32));
         assert_eq!((table.keys, table.entries().count()), (model.len(), model.len()));
-        for (key, found) in keys.iter().zip(table.find_all(keys.len(), |index| &keys[index])) {
+        for (key, found) in keys.iter().zip(table.find_all(keys.len(), |index| keys[index][..].into())) {
             assert_eq!(
-                found.map(|entry| (table.word(entry), table.value(entry))),
+                found.map(|entry| (table.word(entry), table.value(entry).bytes())),
                 model.get(key).map(|word| (*word, &b"v"[..]))
             );
         }

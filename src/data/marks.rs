@@ -94,10 +94,11 @@ impl Marks {
     }
 
     /// Reads a cell as a number. The error, which lacks only its place, is for a doubt about the marks.
-    #[inline]
+    #[inline(always)]
     pub fn number(&self, cell: &[u8]) -> Result<Numeric> {
         let cell = cell.trim_ascii();
-        Number::plain(cell).map_or_else(|| self.marked_number(cell), |number| Ok(Numeric::Number(number)))
+        let point = if let Some(Ok(Some(mark))) = self.decimal.get() { Some(mark.byte()) } else { None };
+        Number::plain(cell, point).map_or_else(|| self.marked_number(cell), |number| Ok(Numeric::Number(number)))
     }
 
     fn marked_number(&self, cell: &[u8]) -> Result<Numeric> {

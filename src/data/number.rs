@@ -20,6 +20,13 @@ pub enum DecimalMark {
     Comma,
 }
 
+impl DecimalMark {
+    #[inline]
+    pub fn byte(self) -> u8 {
+        if self == Self::Point { b'.' } else { b',' }
+    }
+}
+
 /// Whether a trimmed cell is one of the usual words for "no number".
 pub fn is_missing(cell: &[u8]) -> bool {
     ["NA", "N/A", "#N/A", "NaN", "null", "\\N"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
@@ -33,27 +40,27 @@ pub enum Number {
 }
 
 impl Number {
-    /// A whole number with no marks, which reads the same in every locale.
-    #[inline]
-    pub fn plain(text: &[u8]) -> Option<Self> {
+    /// The usual case: a few digits, and a fraction only after `point`. With no `point` it reads alike in every locale.
+    #[inline(always)]
+    pub fn plain(text: &[u8], point: Option<u8>) -> Option<Self> {
         let digits = text.strip_prefix(b"-").unwrap_or(text);
-        if digits.is_empty() || digits.len() > 18 {
+        if digits.len() > 18 || !digits.last()?.is_ascii_digit() {
             return None;
         }
-        let mut units = 0i64;
-        for byte in digits {
-            let digit = byte.wrapping_sub(b'0');
-            if digit > 9 {
-                return None;
+        let (mut units, mut scale) = (0i64, 0);
+        for (at, byte) in digits.iter().enumerate() {
+            match byte.wrapping_sub(b'0') {
+                digit @ ..10 => units = units * 10 + i64::from(digit),
+                _ if Some(*byte) == point && scale == 0 => scale = (digits.len() - at - 1) as u32,
+                _ => return None,
             }
-            units = units * 10 + i64::from(digit);
         }
-        Some(Self::Small { units: i128::from(if digits.len() < text.len() { -units } else { units }), scale: 0 })
+        Some(Self::Small { units: i128::from(if digits.len() < text.len() { -units } else { units }), scale })
     }
 
     /// Reads a sign, digits in groups, a fraction and an exponent.
     pub fn parse(text: &[u8], mark: DecimalMark) -> Option<Self> {
-        let (point, grouping) = if mark == DecimalMark::Point { (b'.', b',') } else { (b',', b'.') };
+        let (point, grouping) = (mark.byte(), if mark == DecimalMark::Point { b',' } else { b'.' });
         let (negative, text) = match text {
             [b'-', rest @ ..] | [0xe2, 0x88, 0x92, rest @ ..] => (true, rest),
             [b'+', rest @ ..] | rest => (false, rest),
@@ -98,15 +105,15 @@ impl Number {
     }
 
     /// Both numbers' units at the larger scale, if they fit.
-    #[inline]
+    #[inline(always)]
     fn aligned(&self, other: &Self) -> Option<(i128, i128, u32)> {
         let (Self::Small { units: a, scale: s }, Self::Small { units: b, scale: t }) = (self, other) else {
             return None;
         };
         Some(match s.cmp(t) {
             Ordering::Equal => (*a, *b, *s),
-            Ordering::Less => (a.checked_mul(10i128.checked_pow(t - s)?)?, *b, *t),
-            Ordering::Greater => (*a, b.checked_mul(10i128.checked_pow(s - t)?)?, *s),
+            Ordering::Less => (shifted(*a, t - s)?, *b, *t),
+            Ordering::Greater => (*a, shifted(*b, s - t)?, *s),
         })
     }
 
@@ -172,7 +179,7 @@ impl Number {
             Self::Big(big) => {
                 let (units, scale) = big.as_bigint_and_scale();
                 out.push(0);
-                write_record(out, &units.to_signed_bytes_le(), |out| write_varint(out, scale as u64));
+                write_record(out, &units.to_signed_bytes_le()[..], |out| write_varint(out, scale as u64));
             }
         }
     }
@@ -195,6 +202,16 @@ impl Number {
             Self::Small { units, scale } => *units as f64 / 10f64.powi(*scale as i32),
             Self::Big(big) => bigdecimal::ToPrimitive::to_f64(&**big).unwrap_or(f64::NAN),
         }
+    }
+}
+
+/// `units` times ten to the `decimals`.
+#[inline(always)]
+fn shifted(units: i128, decimals: u32) -> Option<i128> {
+    match (i64::try_from(units), 10i64.checked_pow(decimals)) {
+        // This can't overflow, and saves a slow check.
+        (Ok(units), Some(power)) => Some(i128::from(units) * i128::from(power)),
+        _ => units.checked_mul(10i128.checked_pow(decimals)?),
     }
 }
 

@@ -1,5 +1,7 @@
 //! The records of shuffles and sorts: a key and a value, each after its length.
 
+use super::{BLOCK, Piece};
+
 #[inline(always)]
 pub fn write_varint(out: &mut Vec<u8>, mut number: u64) {
     while number >= 0x80 {
@@ -12,6 +14,10 @@ pub fn write_varint(out: &mut Vec<u8>, mut number: u64) {
 /// Takes a number from the front of `bytes`.
 #[inline(always)]
 pub fn read_varint(bytes: &mut &[u8]) -> u64 {
+    if let [byte @ ..0x80, rest @ ..] = *bytes {
+        *bytes = rest;
+        return u64::from(*byte);
+    }
     let (mut number, mut shift) = (0, 0);
     while let [byte, rest @ ..] = *bytes {
         *bytes = rest;
@@ -26,9 +32,10 @@ pub fn read_varint(bytes: &mut &[u8]) -> u64 {
 
 /// Appends a record whose value is whatever `value` appends.
 #[inline(always)]
-pub fn write_record(out: &mut Vec<u8>, key: &[u8], value: impl FnOnce(&mut Vec<u8>)) {
-    write_varint(out, key.len() as u64);
-    out.extend_from_slice(key);
+pub fn write_record<'k>(out: &mut Vec<u8>, key: impl Into<Piece<'k>>, value: impl FnOnce(&mut Vec<u8>)) {
+    let key = key.into();
+    write_varint(out, key.length() as u64);
+    key.append_to::<BLOCK>(out);
     let length_at = out.len();
     out.push(0);
     value(out);
@@ -51,17 +58,23 @@ fn widen_length(out: &mut Vec<u8>, at: usize, length: usize) {
 
 /// Takes a record from the front of `bytes`.
 #[inline(always)]
-pub fn read_record<'a>(bytes: &mut &'a [u8]) -> (&'a [u8], &'a [u8]) {
+fn read_pieces<'a>(bytes: &mut &'a [u8]) -> (Piece<'a>, Piece<'a>) {
     let mut field = || {
         let length = read_varint(bytes) as usize;
-        let (field, rest) = bytes.split_at(length);
-        *bytes = rest;
+        let field = Piece::of(bytes, 0..length);
+        *bytes = &bytes[length..];
         field
     };
     (field(), field())
 }
 
+#[inline(always)]
+pub fn read_record<'a>(bytes: &mut &'a [u8]) -> (&'a [u8], &'a [u8]) {
+    let (key, value) = read_pieces(bytes);
+    (key.bytes(), value.bytes())
+}
+
 #[inline]
-pub fn records(mut page: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> {
-    std::iter::from_fn(move || (!page.is_empty()).then(|| read_record(&mut page)))
+pub fn records(mut page: &[u8]) -> impl Iterator<Item = (Piece<'_>, Piece<'_>)> {
+    std::iter::from_fn(move || (!page.is_empty()).then(|| read_pieces(&mut page)))
 }

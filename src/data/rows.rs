@@ -3,7 +3,7 @@
 //! Every cell is written with the separator after it, and the end of a row turns the last one
 //! into a line end. So written cells can be stored, shuffled and spliced without being read again.
 
-use super::{Batch, Cells, ColumnView, Result};
+use super::{BLOCK, Batch, Cells, ColumnView, Piece, Result};
 
 /// The two forms of delimited output. A run keeps its rows in the form that it will write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,38 +24,36 @@ impl Dialect {
         }
     }
 
-    #[inline]
-    fn needs_quotes(self, cell: &[u8]) -> bool {
-        const fn special(separator: u8, quote: bool) -> [bool; 256] {
-            let mut table = [false; 256];
-            (table[separator as usize], table[b'"' as usize]) = (true, quote);
-            (table[b'\n' as usize], table[b'\r' as usize]) = (true, true);
-            table
+    /// In tab-separated text, a quote matters only at the start of a cell.
+    #[inline(always)]
+    fn needs_quotes(self, cell: Piece<'_>) -> bool {
+        match self {
+            Self::Csv => cell.has_any(*b",\n\r\""),
+            Self::Tsv => cell.has_any(*b"\t\n\r\r") || cell.first() == Some(&b'"'),
         }
-        let table = match self {
-            Self::Csv => &const { special(b',', true) },
-            Self::Tsv => &const { special(b'\t', false) },
-        };
-        cell.iter().fold(cell.first() == Some(&b'"'), |found, byte| found | table[*byte as usize])
     }
 
-    #[inline]
-    pub(crate) fn write_cell(self, cell: &[u8], out: &mut Vec<u8>) {
+    #[inline(always)]
+    pub(crate) fn write_cell(self, cell: Piece<'_>, out: &mut Vec<u8>) {
         if self.needs_quotes(cell) {
-            out.push(b'"');
-            let mut from = 0;
-            for quote in memchr::memchr_iter(b'"', cell) {
-                // The next piece starts at this quote again, which doubles it.
-                out.extend_from_slice(&cell[from..=quote]);
-                from = quote;
-            }
-            out.extend_from_slice(&cell[from..]);
-            out.push(b'"');
+            write_quoted(&cell, out)
         } else {
-            out.extend_from_slice(cell);
+            cell.append_to::<BLOCK>(out)
         }
         out.push(self.separator());
     }
+}
+
+fn write_quoted(cell: &[u8], out: &mut Vec<u8>) {
+    out.push(b'"');
+    let mut from = 0;
+    for quote in memchr::memchr_iter(b'"', cell) {
+        // The next piece starts at this quote again, which doubles it.
+        out.extend_from_slice(&cell[from..=quote]);
+        from = quote;
+    }
+    out.extend_from_slice(&cell[from..]);
+    out.push(b'"');
 }
 
 /// A block of output rows.
@@ -76,7 +74,7 @@ impl Rows {
     /// Adds a cell to the current row.
     #[inline]
     pub fn cell(&mut self, cell: &[u8]) {
-        self.dialect.write_cell(cell, &mut self.bytes);
+        self.dialect.write_cell(cell.into(), &mut self.bytes);
     }
 
     /// Adds a whole number to the current row.
@@ -91,12 +89,12 @@ impl Rows {
     }
 
     /// Adds cells that were written earlier in this dialect.
-    #[inline]
-    pub(crate) fn splice(&mut self, written: &[u8]) {
-        self.bytes.extend_from_slice(written);
+    #[inline(always)]
+    pub(crate) fn splice<'w>(&mut self, written: impl Into<Piece<'w>>) {
+        written.into().append_to::<{ 2 * BLOCK }>(&mut self.bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn copy(&mut self, cells: &Projection<'_>, row: u32) {
         cells.write(row, &mut self.bytes);
     }
@@ -182,9 +180,13 @@ impl<'a> Projection<'a> {
             Some((cells, runs)) if cells.rewritten.get(row as usize) != Some(&true) => {
                 let base = row as usize * cells.stride;
                 for (first, last) in runs {
-                    out.extend_from_slice(
-                        &cells.bytes[cells.starts[base + first] as usize..cells.ends[base + last] as usize],
-                    );
+                    let (mut start, mut end) = (cells.starts[base + first] as usize, cells.ends[base + last] as usize);
+                    if !cells.rewritten.is_empty() {
+                        // A span leaves out its cell's quotes. Only a quoted cell has one right after it.
+                        start -= usize::from(cells.bytes[cells.ends[base + first] as usize] == b'"');
+                        end += usize::from(cells.bytes[end] == b'"');
+                    }
+                    Piece::of(&cells.bytes, start..end).append_to::<{ 2 * BLOCK }>(out);
                     out.push(self.dialect.separator());
                 }
             }
@@ -194,7 +196,7 @@ impl<'a> Projection<'a> {
 
     fn write_each(&self, row: u32, out: &mut Vec<u8>) {
         for column in &self.columns {
-            self.dialect.write_cell(column.cell(row), out);
+            self.dialect.write_cell(column.piece(row), out);
         }
     }
 }

@@ -67,11 +67,25 @@ fn find_marks_with<S: Simd>(
     Census { has_quotes: quotes != 0, ascii: all.as_slice().is_ascii(), ..census }
 }
 
+/// As [`prefetch`], for an item that may be larger than a cache line.
+#[inline(always)]
+pub fn prefetch_whole<T>(items: &[T], index: usize) {
+    let start = items.as_ptr().wrapping_add(index).cast::<u8>();
+    (0..size_of::<T>()).step_by(64).for_each(|offset| prefetch_at(start.wrapping_add(offset)));
+    if size_of::<T>() > 16 {
+        prefetch_at(start.wrapping_add(size_of::<T>() - 1));
+    }
+}
+
 /// Starts loading `items[index]` into the cache. Any index is harmless.
 #[inline(always)]
-#[allow(unsafe_code)]
 pub fn prefetch<T>(items: &[T], index: usize) {
-    let _address = items.as_ptr().wrapping_add(index);
+    prefetch_at(items.as_ptr().wrapping_add(index).cast());
+}
+
+#[inline(always)]
+#[allow(unsafe_code)]
+fn prefetch_at(_address: *const u8) {
     // SAFETY: a prefetch is a hint. It reads nothing, and never faults, whatever the address.
     #[cfg(target_arch = "x86_64")]
     unsafe {

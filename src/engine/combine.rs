@@ -1,7 +1,7 @@
 //! Mappers that emit keys, and the table in which each one combines equal keys before the shuffle.
 
 use super::Scatter;
-use crate::data::{Batch, Counter, KeyTable, Keys, Result, Tally, prefetch, read_varint, write_varint};
+use crate::data::{Batch, Counter, KeyTable, Keys, Piece, Result, Tally, prefetch_whole, read_varint, write_varint};
 
 /// At this many keys, a mapper asks whether its table is worth its time.
 const FIRST_REVIEW: usize = 256 << 10;
@@ -101,14 +101,14 @@ impl<V: Partial> Table<V> {
     pub fn update<'k>(
         &mut self,
         count: usize,
-        key: impl Fn(usize) -> &'k [u8] + Copy,
+        key: impl Fn(usize) -> Piece<'k> + Copy,
         mut update: impl FnMut(usize, &mut V) -> Result<()>,
     ) -> Result<()> {
         let (values, mut places) = (&mut self.values, vec![0; count]);
         self.keys.upsert_all(count, key, |table, index, found| {
             let entry = found.unwrap_or_else(|| {
                 values.push(V::default());
-                table.append(key(index), values.len() as u32 - 1, &[])
+                table.append(key(index), values.len() as u32 - 1, None)
             });
             places[index] = table.word(entry);
             entry
@@ -116,7 +116,7 @@ impl<V: Partial> Table<V> {
         // A loop of its own lets the processor fetch many values at once.
         for (index, place) in places.iter().enumerate() {
             if let Some(later) = places.get(index + 16) {
-                prefetch(values, *later as usize);
+                prefetch_whole(values, *later as usize);
             }
             let value = &mut values[*place as usize];
             self.heap_bytes -= value.heap_bytes();
@@ -127,7 +127,7 @@ impl<V: Partial> Table<V> {
     }
 
     /// Visits every key and leaves the table empty. It keeps its memory if that is under `keep` bytes.
-    pub fn drain(&mut self, keep: usize, mut visit: impl FnMut(&[u8], &V) -> Result<()>) -> Result<()> {
+    pub fn drain(&mut self, keep: usize, mut visit: impl FnMut(Piece<'_>, &V) -> Result<()>) -> Result<()> {
         self.keys.entries().zip(&self.values).try_for_each(|(entry, value)| visit(self.keys.key(entry), value))?;
         self.keys.clear();
         self.values.clear();
@@ -198,12 +198,12 @@ impl<V: Partial> Emitter<'_, '_, V> {
     pub fn emit(&mut self, keys: &Keys<'_>, mut update: impl FnMut(usize, &mut V) -> Result<()>) -> Result<()> {
         let Combiner { table, scatter, records, .. } = self.combiner;
         if let Some(table) = table {
-            table.update(keys.len(), |index| keys.get(index), update)?;
+            table.update(keys.len(), keys.getter(), update)?;
             *records += keys.len();
             self.tally.add(Counter::CombineInputRecords, keys.len());
         } else {
             let mut value = V::default();
-            for (index, key) in keys.iter().enumerate() {
+            for (index, key) in (0..keys.len()).map(keys.getter()).enumerate() {
                 value.reset();
                 update(index, &mut value)?;
                 scatter.push(key, |out| value.encode(out))?;

@@ -80,7 +80,7 @@ impl<'j, M: Mapper> Keyed<'j, M> {
                     if rows.count() == 0 {
                         return Ok(());
                     }
-                    sorted.push(reducer.sort_key(key, value), tally, |out| {
+                    sorted.push(reducer.sort_key(key, value).into(), tally, |out| {
                         write_varint(out, rows.count());
                         out.extend_from_slice(rows.bytes());
                     })
@@ -117,7 +117,7 @@ impl<'j, M: Mapper> Keyed<'j, M> {
             table.update(
                 records.len(),
                 |index| records[index].0,
-                |index, value| Ok(()).map(|()| value.absorb(&mut { records[index].1 })),
+                |index, value| Ok(()).map(|()| value.absorb(&mut records[index].1.bytes())),
             )?;
             has_overflowed |= table.bytes() > most_bytes;
             if table.bytes() > most_bytes { spill(table, &mut overflow, tally) } else { Ok(()) }
@@ -149,7 +149,7 @@ impl<'j, M: Mapper> Keyed<'j, M> {
             })?;
             current.map_or(Ok(()), |(key, value)| visit(&key, &value, tally))?;
         } else {
-            table.drain(most_bytes / 2, |key, value| visit(key, value, tally))?;
+            table.drain(most_bytes / 2, |key, value| visit(&key, value, tally))?;
         }
         keep(&mut page, 1)
     }

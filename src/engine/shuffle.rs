@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use twox_hash::XxHash3_64;
 
 use super::{Engine, Job, Phase, tasks::Turn};
-use crate::data::{Blob, Counter, Result, Store, Tally, records, write_record};
+use crate::data::{Blob, Counter, Piece, Result, Store, Tally, prefetch, records, write_record};
 
 /// Fixed, like the hash, so that output never depends on the machine. With this many, a reducer's
 /// table stays in the cache for up to tens of millions of keys.
@@ -91,13 +91,15 @@ impl Partition {
     pub fn each_page(
         self,
         tally: &mut Tally,
-        mut visit: impl FnMut(&[(&[u8], &[u8])], &mut Tally) -> Result<()>,
+        mut visit: impl FnMut(&[(Piece<'_>, Piece<'_>)], &mut Tally) -> Result<()>,
     ) -> Result<()> {
         let mut buffer = Vec::new();
         self.pages.into_iter().try_for_each(|page| {
             self.engine.cancel.check()?;
             let page = page.read(&mut buffer)?;
-            let mut all = Vec::with_capacity(page.len() / 16);
+            // Each record's length says where the next one is, so the processor can't fetch ahead by itself.
+            (0..page.len()).step_by(64).for_each(|at| prefetch(page, at));
+            let mut all = Vec::with_capacity(page.len() / 12);
             all.extend(records(page));
             tally.add(Counter::ReduceInputRecords, all.len());
             visit(&all, tally)
@@ -119,13 +121,13 @@ pub struct Scatter<'a> {
 
 impl Scatter<'_> {
     #[inline(always)]
-    pub fn push(&mut self, key: &[u8], value: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
-        let partition = XxHash3_64::oneshot(key) as usize % PARTITIONS;
+    pub fn push(&mut self, key: Piece<'_>, value: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        let partition = XxHash3_64::oneshot(&key) as usize % PARTITIONS;
         let page = &mut self.pages[partition];
         write_record(&mut page.bytes, key, value);
         page.records += 1;
         // Stopping a little short keeps the buffer from doubling for one last record.
-        if page.bytes.len() + 64 >= self.shuffle.page_bytes { self.flush(partition) } else { Ok(()) }
+        if page.bytes.len() + 192 >= self.shuffle.page_bytes { self.flush(partition) } else { Ok(()) }
     }
 
     #[cold]

@@ -8,7 +8,7 @@ use std::{cmp::Ordering, collections::BinaryHeap, collections::binary_heap::Peek
 use parking_lot::Mutex;
 
 use super::{Engine, Job, Output, Phase, RowWriter};
-use crate::data::{Blob, Counter, Result, Store, Tally, prefetch, read_record, write_record};
+use crate::data::{Blob, Counter, Piece, Result, Store, Tally, prefetch, read_record, write_record};
 
 /// Larger buffers leave the cache, and would keep a cancelled job waiting.
 const LARGEST_BUFFER: usize = 16 << 20;
@@ -159,9 +159,9 @@ pub struct SortBuffer<'a> {
 
 impl SortBuffer<'_> {
     #[inline]
-    pub fn push(&mut self, key: &[u8], tally: &mut Tally, value: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+    pub fn push(&mut self, key: Piece<'_>, tally: &mut Tally, value: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
         let mut entry = Entry { prefix: [0; 2], record: self.bytes.len() as u32 };
-        entry.set_order(prefix(key));
+        entry.set_order(prefix(&key));
         self.entries.push(entry);
         write_record(&mut self.bytes, key, value);
         if self.bytes.len() + self.entries.len() * size_of::<Entry>() >= self.sorter.buffer_bytes {
@@ -338,7 +338,9 @@ mod tests {
             let mut records: Vec<_> = (0..3000).map(|_| (bytes(300), bytes(200))).collect();
             let (sorter, tally) = (Sorter::new(&Engine::new(1, Budget::new(budget)).unwrap()), &mut Tally::default());
             let (mut buffer, mut sorted) = (sorter.buffer(), Vec::new());
-            records.iter().for_each(|(key, value)| buffer.push(key, tally, |out| out.extend(value)).unwrap());
+            records
+                .iter()
+                .for_each(|(key, value)| buffer.push(key[..].into(), tally, |out| out.extend(value)).unwrap());
             buffer.drain(tally, |key, value, _| Ok(()).map(|()| sorted.push((key.to_vec(), value.to_vec())))).unwrap();
             records.sort();
             assert_eq!(sorted, records);

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     fs::File,
+    os::fd::AsFd,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -33,6 +34,8 @@ pub const QUIET: Duration = Duration::from_secs(1);
 pub enum Depth {
     #[default]
     Whole,
+    /// Only the columns that are asked for by name will be read, and their types won't matter.
+    Named,
     /// Enough for a preview, in a time that does not depend on the input's size.
     Glance,
 }
@@ -97,15 +100,16 @@ impl Opener {
         if let Some(pipe) = self.pipes.lock().get(path) {
             return Ok(pipe.clone());
         }
-        let pipe: Box<dyn std::io::Read + Send> = match path.metadata() {
-            _ if path == Path::new("-") => Box::new(std::io::stdin()),
+        let pipe = match path.metadata() {
+            _ if path == Path::new("-") => std::io::stdin().as_fd().try_clone_to_owned().map(File::from),
             Ok(metadata) if metadata.is_file() => return Snapshot::of_file(path, name, hold_open),
-            Ok(_) => Box::new(File::open(path).map_err(|error| Error::io(&name, error))?),
+            Ok(_) => File::open(path),
             Err(error) => {
                 let error = Error::io(&name, error);
                 return Err(nearest_file(path).into_iter().fold(error, Error::remedy));
             }
         };
+        let pipe = pipe.map_err(|error| Error::io(&name, error))?;
         let snapshot = Snapshot::of_pipe(path, name, pipe)?;
         Ok(self.pipes.lock().entry(path.into()).or_insert(snapshot).clone())
     }
@@ -288,7 +292,12 @@ impl Settling<'_> {
         }
         let is_glance = self.opener.depth == Depth::Glance;
         let skip_bad = is_glance || self.options.bad_rows == Some(BadRows::Skip);
-        let fields = survey_json(&texts, skip_bad, if is_glance { 2 } else { usize::MAX }, &self.opener.cancel)?;
+        let survey = |most_splits| survey_json(&texts, skip_bad, most_splits, &self.opener.cancel);
+        let mut fields = survey(if self.opener.depth == Depth::Whole { usize::MAX } else { 2 })?;
+        let is_found = |name: &String| fields.iter().any(|(path, _)| name.as_bytes() == path);
+        if self.opener.depth == Depth::Named && !self.used.iter().all(is_found) {
+            fields = survey(usize::MAX)?;
+        }
         for file in &mut json {
             file.columns =
                 fields.iter().map(|(path, kind)| (String::from_utf8_lossy(path).into_owned(), kind.clone())).collect();

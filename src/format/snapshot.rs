@@ -40,7 +40,7 @@ enum Body {
 
 struct Spooling {
     length: u64,
-    pipe: Option<Box<dyn Read + Send>>,
+    pipe: Option<File>,
 }
 
 impl Snapshot {
@@ -56,7 +56,10 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    pub fn of_pipe(path: &Path, name: String, pipe: Box<dyn Read + Send>) -> Result<Arc<Self>> {
+    pub fn of_pipe(path: &Path, name: String, pipe: File) -> Result<Arc<Self>> {
+        // A larger buffer lets the writer go on while the workers are busy. Any size works.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&pipe, 1 << 20);
         let body = Body::Spool { file: temporary_file()?, rest: Mutex::new(Spooling { length: 0, pipe: Some(pipe) }) };
         Ok(Arc::new(Self { name, path: path.into(), body }))
     }
@@ -200,7 +203,7 @@ impl Reader {
             let step = (wanted - *length).min(1 << 20);
             buffer.clear();
             buffer.reserve(step as usize);
-            reader.take(step).read_to_end(&mut buffer).map_err(|error| Error::io(&self.snapshot.name, error))?;
+            Read::take(reader, step).read_to_end(&mut buffer).map_err(|error| Error::io(&self.snapshot.name, error))?;
             file.write_all_at(&buffer, *length).map_err(temporary_fault)?;
             *length += buffer.len() as u64;
             if (buffer.len() as u64) < step {

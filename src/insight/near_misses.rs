@@ -97,7 +97,7 @@ impl Matcher {
     /// A record that holds a left key, for [`Self::hold`].
     pub fn record(&self, key: &[u8], form: &mut Vec<u8>, page: &mut Vec<u8>) {
         self.loosest[LEFT].form_of(key_parts(key, self.keys[LEFT].columns.len()), form);
-        write_record(page, form, |out| out.extend_from_slice(key));
+        write_record(page, &form[..], |out| out.extend_from_slice(key));
     }
 
     pub fn hold(&mut self, left: Held) {
@@ -123,7 +123,7 @@ impl Matcher {
                 let verdict = &self.verdicts[entry.index() / 3];
                 if verdict.load(Ordering::Relaxed) >> 16 < MOST_TRIES {
                     verdict.fetch_add(1 << 16, Ordering::Relaxed);
-                    verdict.fetch_or(self.judge(self.left.table().value(entry), right), Ordering::Relaxed);
+                    verdict.fetch_or(self.judge(&self.left.table().value(entry), right), Ordering::Relaxed);
                 }
             }
         }

@@ -125,9 +125,10 @@ impl Values {
                     .count();
                 table.upsert_all(
                     cells.len(),
-                    |index| cells[index],
+                    |index| (*cells[index]).into(),
                     |table, index, found| {
-                        let entry = found.unwrap_or_else(|| table.append(cells[index], held_by.len() as u32, &[]));
+                        let entry =
+                            found.unwrap_or_else(|| table.append((*cells[index]).into(), held_by.len() as u32, None));
                         held_by.resize(held_by.len().max(table.word(entry) as usize + 1), 0);
                         let mask = &mut held_by[table.word(entry) as usize];
                         facts.distinct += usize::from(*mask >> column & 1 == 0);
@@ -149,7 +150,7 @@ impl Values {
     ) -> (HashMap<(usize, usize), usize>, f64) {
         let mut seen_in = vec![0u128; self.held_by.len()];
         let share = read(other, STRETCH_CELLS / width(other).max(1), most_bytes, deadline, |column, cells| {
-            let found = self.table.find_all(cells.len(), |index| cells[index]);
+            let found = self.table.find_all(cells.len(), |index| cells[index].into());
             found.into_iter().flatten().for_each(|entry| seen_in[self.table.word(entry) as usize] |= 1 << column);
         });
         let bits = |mask: u128| {

@@ -2,17 +2,22 @@
 
 use std::cmp::Ordering;
 
+use smallvec::SmallVec;
+
 use crate::{
     data::{Number, read_record, read_varint, write_record, write_varint},
     engine::Partial,
 };
 
+/// Most cells fit in the group's own value, which saves a cache miss for each row.
+type Cell = SmallVec<[u8; 16]>;
+
 /// The least or greatest cell, both as text and as a number: which counts is known only at the end.
 #[derive(Clone, Default)]
 pub struct Extreme {
     pub is_max: bool,
-    pub as_text: Vec<u8>,
-    pub as_number: Option<(Number, Vec<u8>)>,
+    pub as_text: Cell,
+    pub as_number: Option<Box<(Number, Cell)>>,
 }
 
 impl Extreme {
@@ -23,7 +28,7 @@ impl Extreme {
     #[inline]
     pub fn offer_text(&mut self, cell: &[u8]) {
         if !cell.is_empty() && (self.as_text.is_empty() || self.beats(cell.cmp(&self.as_text))) {
-            cell.clone_into(&mut self.as_text);
+            self.as_text = Cell::from_slice(cell);
         }
     }
 
@@ -32,12 +37,13 @@ impl Extreme {
     pub fn offer_number(&mut self, number: Number, cell: &[u8]) {
         if self
             .as_number
-            .as_ref()
+            .as_deref()
             .is_none_or(|(best, text)| self.beats(number.compare(best).then_with(|| cell.cmp(text))))
         {
-            let mut text = self.as_number.take().map(|(_, text)| text).unwrap_or_default();
-            cell.clone_into(&mut text);
-            self.as_number = Some((number, text));
+            match &mut self.as_number {
+                Some(best) => **best = (number, Cell::from_slice(cell)),
+                none => *none = Some(Box::new((number, Cell::from_slice(cell)))),
+            }
         }
     }
 }
@@ -50,7 +56,7 @@ pub enum Accumulator {
         total: Number,
         cells: u64,
     },
-    Extreme(Box<Extreme>),
+    Extreme(Extreme),
     Count(u64),
 }
 
@@ -70,7 +76,7 @@ impl Accumulator {
     #[inline]
     pub fn with_extreme(&mut self, is_max: bool, update: impl FnOnce(&mut Extreme)) {
         if !matches!(self, Self::Extreme(_)) {
-            *self = Self::Extreme(Box::new(Extreme { is_max, ..Extreme::default() }));
+            *self = Self::Extreme(Extreme { is_max, ..Extreme::default() });
         }
         if let Self::Extreme(extreme) = self {
             update(extreme);
@@ -86,7 +92,18 @@ const MAX: u64 = 4;
 
 /// A group's accumulators, one for each aggregate.
 #[derive(Default)]
-pub struct Accumulators(pub Vec<Accumulator>);
+pub struct Accumulators(pub SmallVec<[Accumulator; 2]>);
+
+impl Accumulators {
+    #[inline]
+    pub fn make_room(&mut self, aggregates: usize) -> &mut [Accumulator] {
+        if self.0.is_empty() {
+            self.0.reserve_exact(aggregates);
+            (0..aggregates).for_each(|_| self.0.push(Accumulator::Nothing));
+        }
+        &mut self.0
+    }
+}
 
 impl Partial for Accumulators {
     fn encode(&self, out: &mut Vec<u8>) {
@@ -101,8 +118,8 @@ impl Partial for Accumulators {
                 }
                 Accumulator::Extreme(extreme) => {
                     write_varint(out, if extreme.is_max { MAX } else { MIN });
-                    write_record(out, &extreme.as_text, |out| {
-                        if let Some((number, text)) = &extreme.as_number {
+                    write_record(out, &extreme.as_text[..], |out| {
+                        if let Some((number, text)) = extreme.as_number.as_deref() {
                             number.encode(out);
                             out.extend_from_slice(text);
                         }
@@ -113,7 +130,7 @@ impl Partial for Accumulators {
     }
 
     fn absorb(&mut self, encoded: &mut &[u8]) {
-        self.0.resize(read_varint(encoded) as usize, Accumulator::Nothing);
+        self.make_room(read_varint(encoded) as usize);
         for accumulator in &mut self.0 {
             match read_varint(encoded) {
                 NOTHING => {}
@@ -136,10 +153,14 @@ impl Partial for Accumulators {
     #[inline]
     fn heap_bytes(&self) -> usize {
         let own = |accumulator: &Accumulator| match accumulator {
-            Accumulator::Extreme(extreme) => size_of::<Extreme>() + 32 + extreme.as_text.capacity(),
+            Accumulator::Extreme(extreme) => {
+                extreme.as_text.len().saturating_sub(16) * 2
+                    + extreme.as_number.as_ref().map_or(0, |_| size_of::<(Number, Cell)>())
+            }
             _ => 0,
         };
-        self.0.capacity() * size_of::<Accumulator>() + self.0.iter().map(own).sum::<usize>()
+        usize::from(self.0.spilled()) * self.0.capacity() * size_of::<Accumulator>()
+            + self.0.iter().map(own).sum::<usize>()
     }
 
     fn reset(&mut self) {

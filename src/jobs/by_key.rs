@@ -73,7 +73,7 @@ impl Spelling for FirstSpelling {
 
 impl Partial for FirstSpelling {
     fn encode(&self, out: &mut Vec<u8>) {
-        write_record(out, &self.spelling, |out| write_varint(out, self.position.unwrap_or_default()));
+        write_record(out, &self.spelling[..], |out| write_varint(out, self.position.unwrap_or_default()));
     }
 
     fn absorb(&mut self, encoded: &mut &[u8]) {
@@ -114,7 +114,7 @@ impl<F: Fold, S: Spelling> Mapper for ByKey<F, S> {
                 while spellings.row(place) != row {
                     place += 1;
                 }
-                spelling.offer(batch.position(row), spellings.get(place));
+                spelling.offer(batch.position(row), &spellings.getter()(place));
             }
             self.fold.add(&mut reader, row, value)
         })?;

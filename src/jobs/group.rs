@@ -125,12 +125,9 @@ impl Fold for Aggregates {
         &self,
         Reader { batch, pairs, columns }: &mut Reader<'_>,
         row: u32,
-        (count, Accumulators(slots)): &mut Self::Value,
+        (count, slots): &mut Self::Value,
     ) -> Result<()> {
-        if slots.is_empty() {
-            slots.reserve_exact(self.each.len());
-            slots.resize(self.each.len(), Accumulator::Nothing);
-        }
+        let slots = slots.make_room(self.each.len());
         if let Some((slot, values)) = pairs {
             slots[*slot].count((!values.cell(row).is_empty()).into());
             return Ok(());
@@ -154,7 +151,9 @@ impl Fold for Aggregates {
                     };
                     if let Numeric::Other = numeric {
                         reader.peak = 1;
-                        batch.utf8(cell, row)?;
+                        if !reader.cells.is_ascii() {
+                            batch.utf8(cell, row)?;
+                        }
                     }
                     accumulator.with_extreme(*function == Function::Max, |extreme| {
                         extreme.offer_text(cell.trim_ascii());
@@ -193,7 +192,7 @@ impl Fold for Aggregates {
                 (Accumulator::Sum { total, .. }, _) => out.cell(total.to_string().as_bytes()),
                 (Accumulator::Extreme(extreme), _) if mapped.peak(slot) > 0 => out.cell(&extreme.as_text),
                 (Accumulator::Extreme(extreme), _) => {
-                    out.cell(extreme.as_number.as_ref().map_or(&[], |(_, text)| text))
+                    out.cell(extreme.as_number.as_deref().map_or(&[], |(_, text)| text))
                 }
             }
         }

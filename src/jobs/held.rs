@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 
 use crate::{
-    data::{Counter, Entry, Error, ErrorKind, KeySpec, KeyTable, Keys, Projection, Result, records, write_record},
+    data::{
+        Counter, Entry, Error, ErrorKind, KeySpec, KeyTable, Keys, Piece, Projection, Result, records, write_record,
+    },
     engine::{Feed, Job},
 };
 
@@ -46,7 +48,7 @@ impl Held {
             tally.add(Counter::EmptyKeyRecords, keys.drop_empty());
             let cells = Projection::new(batch, columns.unwrap_or_default(), dialect)?;
             let mut page = Vec::with_capacity(keys.len() * 48);
-            for (index, key) in keys.iter().enumerate() {
+            for (index, key) in (0..keys.len()).map(keys.getter()).enumerate() {
                 write_record(&mut page, key, |out| cells.write(keys.row(index), out));
             }
             turn.then(page.capacity(), Box::new(|| insert(page)))
@@ -65,7 +67,7 @@ impl Held {
                 if let (Some(only), false) = (last, repeats) {
                     return only;
                 }
-                let entry = table.append(key, 0, value);
+                let entry = table.append(key, 0, Some(value));
                 table.set_word(entry, last.map_or(entry.word(), |last| table.word(last)));
                 last.inspect(|last| table.set_word(*last, entry.word()));
                 self.rows += 1;
@@ -89,7 +91,7 @@ impl Held {
     /// Each key's last entry.
     #[inline]
     pub fn find(&self, keys: &Keys<'_>) -> Vec<Option<Entry>> {
-        self.table.find_all(keys.len(), |index| keys.get(index))
+        self.table.find_all(keys.len(), keys.getter())
     }
 
     /// The entries of the key whose last entry this is, in order.
@@ -100,7 +102,7 @@ impl Held {
     }
 
     #[inline]
-    pub fn values(&self, last: Entry) -> impl Iterator<Item = &[u8]> {
+    pub fn values(&self, last: Entry) -> impl Iterator<Item = Piece<'_>> {
         self.entries(last).map(|entry| self.table.value(entry))
     }
 }

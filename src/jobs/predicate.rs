@@ -37,7 +37,7 @@ impl NumberColumn {
         Self { index, marks: column.marks.clone(), subject: format!("{owner}, column {}", column.name) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn classify(&self, batch: &Batch<'_>, cell: &[u8], row: u32, missing: &mut MissingCells) -> Result<Numeric> {
         let numeric = self.marks.number(cell).map_err(|error| error.at(batch.place(row)))?;
         if let Numeric::Missing = numeric {
@@ -48,7 +48,7 @@ impl NumberColumn {
     }
 
     /// The cell's number, or none if it is missing. Any other cell is an error, never a zero.
-    #[inline]
+    #[inline(always)]
     pub fn number(
         &self,
         batch: &Batch<'_>,
@@ -59,14 +59,19 @@ impl NumberColumn {
         match self.classify(batch, cell, row, missing)? {
             Numeric::Number(number) => Ok(Some(number)),
             Numeric::Empty | Numeric::Missing => Ok(None),
-            Numeric::Other => Err(Error::fault(format!(
-                "{} in {} is not a number",
-                words::quoted(cell),
-                self.subject.rsplit(", ").next().unwrap_or_default()
-            ))
-            .at(batch.place(row))
-            .remedy("mend the cell, or leave such rows out first, as in --where \"x ~ '^[0-9.]+$'\"")),
+            Numeric::Other => Err(self.not_a_number(batch, cell, row)),
         }
+    }
+
+    #[cold]
+    fn not_a_number(&self, batch: &Batch<'_>, cell: &[u8], row: u32) -> Error {
+        Error::fault(format!(
+            "{} in {} is not a number",
+            words::quoted(cell),
+            self.subject.rsplit(", ").next().unwrap_or_default()
+        ))
+        .at(batch.place(row))
+        .remedy("mend the cell, or leave such rows out first, as in --where \"x ~ '^[0-9.]+$'\"")
     }
 
     pub fn report(&self, missing: MissingCells, batch: &Batch<'_>, tally: &mut Tally) {

@@ -5,7 +5,7 @@
 
 use super::{Join, LEFT, RIGHT};
 use crate::{
-    data::{Batch, Blob, Counter, Projection, Result, Rows, Store, Tally, read_record, records, write_record},
+    data::{BLOCK, Batch, Blob, Counter, Projection, Result, Rows, Store, Tally, read_record, records, write_record},
     engine::{Engine, Feed, Job, Output, RowWriter, Scatter, Shuffle, Sorter},
     pipeline::How,
 };
@@ -28,7 +28,8 @@ pub fn repartition_join(job: &Job, join: &Join, feeds: &[Feed], output: &Output)
             let by_key = Sorter::new(&job.engine);
             let mut sorted = by_key.buffer();
             partition.each_page(tally, |page, tally| {
-                page.iter().try_for_each(|(key, value)| sorted.push(key, tally, |out| out.extend_from_slice(value)))
+                page.iter()
+                    .try_for_each(|(key, value)| sorted.push(*key, tally, |out| value.append_to::<{ 3 * BLOCK }>(out)))
             })?;
             output.write(turn, |out| {
                 let mut group = Group::new(join, &job.engine);
@@ -44,7 +45,9 @@ pub fn repartition_join(job: &Job, join: &Join, feeds: &[Feed], output: &Output)
                     let (left, _) = read_record(&mut { cells });
                     match join.how {
                         How::Semi | How::Anti if group.is_matched() != (join.how == How::Semi) => Ok(()),
-                        How::Semi | How::Anti => reordered.push(position, tally, |out| out.extend_from_slice(left)),
+                        How::Semi | How::Anti => {
+                            reordered.push(position.into(), tally, |out| out.extend_from_slice(left))
+                        }
                         _ => group.join_left(left, out),
                     }
                 })?;
@@ -66,7 +69,7 @@ fn tag(join: &Join, side: usize, batch: &Batch<'_>, scatter: &mut Scatter<'_>, m
     let (keys, cells) = (join.keys[side].keys(batch)?, Projection::new(batch, &join.columns[side], left.dialect())?);
     let stand_in =
         (side == RIGHT && join.how.keeps_unmatched(RIGHT)).then(|| join.stand_in(batch, &left)).transpose()?;
-    for (key, &row) in keys.iter().zip(batch.rows()) {
+    for (key, &row) in (0..keys.len()).map(keys.getter()).zip(batch.rows()) {
         left.clear();
         match &stand_in {
             _ if side == LEFT => left.copy(&cells, row),
@@ -144,7 +147,7 @@ impl<'a> Group<'a> {
     fn write_rights(&mut self, left: Option<&[u8]>, out: &mut RowWriter<'_, '_, '_>) -> Result<()> {
         let mut write = |page: &[u8]| {
             records(page).try_for_each(|(stand_in, right)| {
-                out.splice(left.unwrap_or(stand_in));
+                out.splice(left.map_or(stand_in, Into::into));
                 out.splice(right);
                 out.end()
             })

@@ -2,7 +2,7 @@
 
 use super::{Held, Join, LEFT, RIGHT, held::Marked};
 use crate::{
-    data::{Batch, Counter, Entry, Projection, Result, Tally},
+    data::{Batch, Counter, Entry, Piece, Projection, Result, Tally},
     engine::{Job, Output, RowMapper, RowWriter},
 };
 
@@ -99,7 +99,8 @@ impl<'a> ReplicatedJoin<'a> {
         let unmatched = table
             .entries()
             .map(|entry| table.key(entry))
-            .filter(|key| table.find(key).is_some_and(|last| !marked.has(last)));
+            .filter(|key| table.find(*key).is_some_and(|last| !marked.has(last)))
+            .map(Piece::bytes);
         self.join.misses.note(unmatched);
     }
 
@@ -149,12 +150,14 @@ impl RowMapper for ReplicatedJoin<'_> {
         }
         let (cells, alone) =
             (Projection::new(batch, &join.columns[side], out.dialect())?, self.alone(side, batch, out)?);
-        for (&row, last) in batch.rows().iter().zip(found) {
+        for (index, (&row, last)) in batch.rows().iter().zip(&found).enumerate() {
+            // A large table's entries have left the cache again since the whole batch was looked up.
+            found.get(index + 8).copied().flatten().inspect(|later| held.table().fetch(*later));
             let Some(last) = last else {
                 alone(row, out)?;
                 continue;
             };
-            for partner in held.values(last) {
+            for partner in held.values(*last) {
                 if side == LEFT {
                     out.copy(&cells, row);
                     out.splice(partner);

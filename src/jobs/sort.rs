@@ -23,7 +23,7 @@ pub fn sort_by(
         |buffer, _, batch, _, tally| {
             let cells = Projection::new(batch, columns, job.engine.dialect)?;
             keys(batch, &mut |key, row| {
-                buffer.push(key, tally, |out| {
+                buffer.push(key.into(), tally, |out| {
                     out.extend_from_slice(&batch.position(row).to_be_bytes());
                     cells.write(row, out);
                 })

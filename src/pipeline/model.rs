@@ -90,6 +90,19 @@ impl Pipeline {
             .collect()
     }
 
+    /// Whether no step reads a column of this input without naming it.
+    pub(crate) fn reads_only_named_columns(&self, input: &str) -> bool {
+        let names_all = |step: &Step, side: usize| match step.op {
+            Op::Filter => step.select.is_some(),
+            // The check for a wrong key looks at every column.
+            Op::Join => false,
+            _ => step.from[side].on.is_some(),
+        };
+        self.steps
+            .iter()
+            .all(|step| (0..step.from.len()).all(|side| step.from[side].name != input || names_all(step, side)))
+    }
+
     pub(crate) fn validate(&self) -> Result<()> {
         if self.steps.is_empty() {
             return Err(

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     data::{Error, ErrorKind, Result, Tally, words},
     engine::Engine,
-    format::{Input, Opener, Target, Writer},
+    format::{Depth, Input, Opener, Target, Writer},
     jobs::CopyRows,
     pipeline::{Pipeline, Step},
 };
@@ -38,11 +38,19 @@ impl Delivery {
     }
 }
 
-pub fn open_inputs(pipeline: &Pipeline, opener: &Opener) -> Result<IndexMap<String, Arc<Input>>> {
+fn open_inputs(pipeline: &Pipeline, opener: &Opener) -> Result<IndexMap<String, Arc<Input>>> {
     let base = pipeline.file.as_ref().map(|file| file.with_file_name("")).unwrap_or_default();
     let opener = Opener { base, ..opener.clone() };
     let open = |(name, input): (&str, &crate::pipeline::InputSpec)| {
-        Ok((name.to_owned(), opener.open(&input.path, &input.options, &pipeline.names_used(name))?))
+        let depth = if opener.depth == Depth::Named && pipeline.reads_only_named_columns(name) {
+            Depth::Named
+        } else {
+            Depth::Whole
+        };
+        Ok((
+            name.to_owned(),
+            Opener { depth, ..opener.clone() }.open(&input.path, &input.options, &pipeline.names_used(name))?,
+        ))
     };
     pipeline.used_inputs().into_iter().map(open).collect()
 }

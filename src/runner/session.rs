@@ -6,7 +6,7 @@ use super::{guard::check_outputs, keep::keep, report::report};
 use crate::{
     data::{Dataset, ErrorKind, Result, names_in},
     engine::{Engine, Order},
-    format::{Opener, OutputFile, Target, Writer},
+    format::{Depth, Opener, OutputFile, OutputFormat, Target, Writer},
     insight::{Account, Inquiry, Trace, check, with_likely_keys},
     pipeline::{Op, Pipeline},
     plan::{Delivery, Notice, Run, execute},
@@ -64,7 +64,10 @@ fn written(engine: &Engine, rows: &Dataset, target: &Target) -> Result<Writer> {
 
 impl Session {
     pub fn new(engine: Engine, outputs: Outputs) -> Self {
-        Self { opener: Opener { cancel: engine.cancel.clone(), ..Opener::default() }, engine, outputs }
+        let is_text = matches!(outputs.target.format, None | Some(OutputFormat::Csv | OutputFormat::Tsv));
+        let depth =
+            if is_text && !outputs.shows_every_job && outputs.trace.is_none() { Depth::Named } else { Depth::Whole };
+        Self { opener: Opener { cancel: engine.cancel.clone(), depth, ..Opener::default() }, engine, outputs }
     }
 
     fn delivery(&self, pipeline: &Pipeline) -> Delivery {

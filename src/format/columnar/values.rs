@@ -7,11 +7,11 @@ use jiff::{
     civil::{Date, DateTime, Time},
 };
 use polars::prelude::*;
-use polars_arrow::array::Array;
+use polars_arrow::array::{Array, View};
 use polars_compute::decimal::{DecimalFmtBuffer, str_to_dec128};
 use serde_json::Value;
 
-use crate::data::Cells;
+use crate::data::{BLOCK, Cells, Piece};
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 const UTC: &str = "+00:00";
@@ -30,9 +30,16 @@ pub fn render(series: &Series, rows: &[u32], cells: &mut Cells) -> PolarsResult<
     match series.dtype() {
         DataType::String => {
             let strings = series.str()?.downcast_as_array();
+            let (views, buffers, validity) = (&strings.views()[..], &strings.data_buffers()[..], strings.validity());
+            let inline: &[u8] = bytemuck::cast_slice(views);
             each(rows, cells, |row, out| {
-                if !strings.is_null(row) {
-                    out.extend_from_slice(strings.value(row).as_bytes());
+                if validity.is_none_or(|validity| validity.get_bit(row)) {
+                    // A view is 16 bytes: the length, and then a short string itself or else where a long one is.
+                    let View { length, buffer_idx, offset, .. } = views[row];
+                    let elsewhere = (buffers.get(buffer_idx as usize).map_or(inline, |buffer| buffer), offset as usize);
+                    let is_inline = length <= View::MAX_INLINE_SIZE;
+                    let (buffer, start) = std::hint::select_unpredictable(is_inline, (inline, row * 16 + 4), elsewhere);
+                    Piece::of(buffer, start..start + length as usize).append_to::<BLOCK>(out);
                 }
             });
         }

@@ -130,7 +130,9 @@ impl Delimited {
                 match self.closing(text, start, next_quote) {
                     Closing::At { quote, has_doubled } => {
                         quoted = Some(RawCell { span: start + 1..quote, is_quoted: true, has_doubled });
-                        (cursor.mark, record.is_odd) = (mark, true);
+                        // Tenon would quote it too if it holds a mark, as a separator or a line end is.
+                        record.is_odd |= has_doubled | (mark == cursor.mark + 2);
+                        cursor.mark = mark;
                     }
                     _ if self.forgives_quotes() => {}
                     Closing::Stray => record.fault = Some("a quote opens here, and the next one does not end a cell"),
@@ -141,8 +143,9 @@ impl Delimited {
             let (end, byte) = loop {
                 let at = marks[cursor.mark] as usize;
                 cursor.mark += 1;
-                if self.ends_cell(text[at]) && !(takes_rest && text[at] == self.separator) {
-                    break (at, text[at]);
+                let byte = text[at];
+                if self.ends_cell(byte) & !(takes_rest & (byte == self.separator)) {
+                    break (at, byte);
                 }
                 record.is_odd = true;
             };

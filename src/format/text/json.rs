@@ -5,7 +5,7 @@ use std::ops::Range;
 use foldhash::HashMap;
 use jiter::{Jiter, JiterError, Peek};
 
-use super::{Findings, Parser, parser::next_line};
+use super::{Findings, Parser, json_template::Template, parser::next_line};
 use crate::data::{Cells, DecimalMark, Number, words};
 
 const MAX_DEPTH: usize = 128;
@@ -43,7 +43,10 @@ impl From<JiterError> for Flaw {
 
 /// Takes the fields of one record after another.
 pub trait Fields {
-    fn field(&mut self, record: &[u8], path: &[u8], value: Value<'_>) -> Result<(), Flaw>;
+    /// The number by which `field` knows a path, if it is wanted.
+    fn number(&mut self, path: &[u8]) -> Result<Option<usize>, Flaw>;
+
+    fn field(&mut self, record: &[u8], number: usize, value: Value<'_>) -> Result<(), Flaw>;
     /// Ends the record that starts at `start`, keeping it or not. Returns whether there is room for more.
     fn end_record(&mut self, start: usize, keep: bool) -> bool;
 }
@@ -54,7 +57,7 @@ fn walk(
     peek: Peek,
     path: &mut Vec<u8>,
     depth: usize,
-    fields: &mut impl Fields,
+    visit: &mut impl FnMut(&[u8], Value<'_>, Range<usize>) -> Result<(), Flaw>,
 ) -> Result<(), Flaw> {
     let start = json.current_index();
     let value = match peek {
@@ -66,7 +69,7 @@ fn walk(
                 path.extend((depth > 0).then_some(b'.'));
                 path.extend_from_slice(name);
                 let peek = json.peek()?;
-                walk(json, record, peek, path, depth + 1, fields)?;
+                walk(json, record, peek, path, depth + 1, visit)?;
                 path.truncate(parent);
                 key = json.next_key_bytes()?;
             }
@@ -76,7 +79,11 @@ fn walk(
             let text = json.known_bytes()?;
             // Without escapes, the parser lends the record's own bytes.
             let is_lent = std::ptr::eq(text.as_ptr(), record[start + 1..].as_ptr());
-            if is_lent { Value::String(start + 1..start + 1 + text.len()) } else { Value::Unescaped(text) }
+            if !is_lent {
+                let text = text.to_vec();
+                return visit(path_at(depth, path), Value::Unescaped(&text), start..json.current_index());
+            }
+            Value::String(start + 1..start + 1 + text.len())
         }
         Peek::Null => json.known_null().map(|()| Value::Null)?,
         Peek::True | Peek::False => {
@@ -85,7 +92,12 @@ fn walk(
         Peek::Array => skip(json, peek, depth).map(|()| Value::Array(start..json.current_index()))?,
         _ => Value::Number(start..start + json.known_number_bytes(peek)?.len()),
     };
-    fields.field(record, if depth == 0 { b"value" } else { path }, value)
+    visit(path_at(depth, path), value, start..json.current_index())
+}
+
+/// An array's item that is no object has one field.
+fn path_at(depth: usize, path: &[u8]) -> &[u8] {
+    if depth == 0 { b"value" } else { path }
 }
 
 fn check_depth(depth: usize) -> Result<(), Flaw> {
@@ -155,8 +167,31 @@ impl JsonLayout {
         fields: &mut impl Fields,
         findings: &mut Findings,
     ) -> usize {
-        let mut path = Vec::new();
+        let (mut path, mut values, mut template, mut numbers) =
+            (Vec::new(), Vec::new(), Template::default(), Vec::new());
+        // Lines that needed the parser, less those that did not. Past a few, learning each one no longer pays.
+        let mut misses = 0u32;
         loop {
+            let line = &bytes[range.clone()];
+            if let Some(length) = template.read(line, &mut values) {
+                let mut wanted = numbers
+                    .iter()
+                    .zip(values.drain(..))
+                    .filter_map(|(number, value)| Option::zip(*number, Some(value)));
+                let read = wanted.try_for_each(|(number, value)| fields.field(line, number, value));
+                let has_room = fields.end_record(range.start, read.is_ok());
+                read.unwrap_or_else(|Flaw(cause)| {
+                    findings.bad_row(range.start..range.start + line[..length].trim_ascii_end().len(), cause, REMEDY)
+                });
+                (range.start, misses) = (range.start + length, misses.saturating_sub(1));
+                if has_room { continue } else { return range.start }
+            }
+            misses += 1;
+            let learns = self == Self::Lines && (misses < 8 || misses.is_multiple_of(64));
+            if learns {
+                template.forget();
+                numbers.clear();
+            }
             let next = match self {
                 Self::Lines => next_line(bytes, &mut range),
                 _ => self.next_record(&bytes[..range.end], range.start).map(|start| start..range.end),
@@ -165,12 +200,24 @@ impl JsonLayout {
             let record = &bytes[span.clone()];
             let mut json = Jiter::new(record).with_allow_inf_nan();
             path.clear();
+            let mut visit = |path: &[u8], value: Value<'_>, place: Range<usize>| {
+                let number = fields.number(path)?;
+                if learns {
+                    template.learn(record, place);
+                    numbers.push(number);
+                }
+                number.map_or(Ok(()), |number| fields.field(record, number, value))
+            };
             let read = json.peek().map_err(Flaw::from).and_then(|peek| match peek {
-                Peek::Object => walk(&mut json, record, peek, &mut path, 0, fields),
-                _ if self == Self::Array => walk(&mut json, record, peek, &mut path, 0, fields),
+                _ if peek == Peek::Object || self == Self::Array => {
+                    walk(&mut json, record, peek, &mut path, 0, &mut visit)
+                }
                 _ => Err(Flaw("a record must be a JSON object".into())),
             });
             let read = if self == Self::Lines { read.and_then(|()| Ok(json.finish()?)) } else { read };
+            if learns && read.is_ok() {
+                template.complete(record);
+            }
             let has_room = fields.end_record(span.start, read.is_ok());
             match read {
                 Ok(()) if self == Self::Lines => {}
@@ -215,13 +262,14 @@ struct Row<'a> {
 
 impl Fields for Row<'_> {
     #[inline]
-    fn field(&mut self, record: &[u8], path: &[u8], value: Value<'_>) -> Result<(), Flaw> {
+    fn number(&mut self, path: &[u8]) -> Result<Option<usize>, Flaw> {
         let is_expected = self.parser.paths.get(self.expected).is_some_and(|expected| expected == path);
-        let Some(column) = is_expected.then_some(self.expected).or_else(|| self.parser.columns.get(path).copied())
-        else {
-            return Ok(());
-        };
-        self.expected = column + 1;
+        let column = is_expected.then_some(self.expected).or_else(|| self.parser.columns.get(path).copied());
+        Ok(column.inspect(|column| self.expected = column + 1))
+    }
+
+    #[inline(always)]
+    fn field(&mut self, record: &[u8], column: usize, value: Value<'_>) -> Result<(), Flaw> {
         let mut rewrite = |text: &[u8]| {
             self.rewritten.extend_from_slice(text);
             (self.rewritten.len() - text.len()..self.rewritten.len(), true)
@@ -241,7 +289,7 @@ impl Fields for Row<'_> {
             Value::Bool(span) | Value::Number(span) | Value::String(span) | Value::Array(span) => (span, false),
         };
         if !std::mem::replace(&mut self.spans[column], span).0.is_empty() {
-            return Err(Flaw(format!("the field {} has two values", words::quoted(path))));
+            return Err(Flaw(format!("the field {} has two values", words::quoted(&self.parser.paths[column]))));
         }
         Ok(())
     }

@@ -66,7 +66,19 @@ struct Seen {
 
 impl Fields for Seen {
     #[inline]
-    fn field(&mut self, record: &[u8], path: &[u8], value: Value<'_>) -> Result<(), Flaw> {
+    fn number(&mut self, path: &[u8]) -> Result<Option<usize>, Flaw> {
+        let is_expected = self.fields.get_index(self.expected).is_some_and(|(expected, _)| expected == path);
+        let index = match is_expected.then_some(self.expected).or_else(|| self.fields.get_index_of(path)) {
+            Some(index) => index,
+            None if self.fields.len() - self.settled >= MAX_COLUMNS => return Err(Flaw(TOO_MANY.into())),
+            None => self.fields.insert_full(path.to_vec(), 0).0,
+        };
+        self.expected = index + 1;
+        Ok(Some(index))
+    }
+
+    #[inline(always)]
+    fn field(&mut self, record: &[u8], index: usize, value: Value<'_>) -> Result<(), Flaw> {
         let sort = match value {
             Value::Null => 0,
             Value::Bool(_) => BOOL,
@@ -74,16 +86,9 @@ impl Fields for Seen {
             Value::String(_) | Value::Unescaped(_) => STRING,
             Value::Array(_) => OTHER,
         };
-        let is_expected = self.fields.get_index(self.expected).is_some_and(|(expected, _)| expected == path);
-        let index = match is_expected.then_some(self.expected).or_else(|| self.fields.get_index_of(path)) {
-            Some(index) => index,
-            None if self.fields.len() - self.settled >= MAX_COLUMNS => return Err(Flaw(TOO_MANY.into())),
-            None => self.fields.insert_full(path.to_vec(), 0).0,
-        };
         if self.fields[index] & sort != sort {
             self.pending.push((index, sort));
         }
-        self.expected = index + 1;
         Ok(())
     }
 

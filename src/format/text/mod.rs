@@ -5,6 +5,7 @@ mod delimited;
 mod header;
 mod json;
 mod json_columns;
+mod json_template;
 mod layout;
 mod parser;
 mod pattern;

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
-use regex::bytes::Regex;
+use regex::bytes::{Regex, RegexBuilder};
 
 use super::{Findings, Parser, parser::next_line};
 use crate::data::Cells;
 
 pub struct Pattern {
     regex: Regex,
+    /// The same for ASCII text. Without Unicode's classes it is small enough for a much faster engine.
+    ascii: Regex,
     /// The named groups' numbers.
     groups: Vec<usize>,
 }
@@ -21,7 +23,9 @@ impl Pattern {
         if groups.is_empty() {
             return Err("it has no named group; write each column as (?<name>...)".into());
         }
-        Ok(Self { regex, groups })
+        // Under (?i), a letter outside ASCII can match one inside it.
+        let ascii = RegexBuilder::new(pattern).unicode(!pattern.is_ascii()).build().unwrap_or_else(|_| regex.clone());
+        Ok(Self { regex, ascii, groups })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
@@ -33,7 +37,9 @@ impl Parser for Pattern {
     fn parse(&self, cells: &mut Cells, mut range: Range<usize>, findings: &mut Findings) -> usize {
         cells.reset(self.groups.len());
         cells.ascii = cells.bytes[range.clone()].is_ascii();
-        let mut found = self.regex.capture_locations();
+        // A copy has its own scratch space, for which threads would otherwise queue.
+        let regex = if cells.ascii { &self.ascii } else { &self.regex }.clone();
+        let mut found = regex.capture_locations();
         while !findings.is_full(cells)
             && let Some(line) = next_line(&cells.bytes, &mut range)
         {
@@ -45,7 +51,7 @@ impl Parser for Pattern {
                     "the line is not valid UTF-8",
                     "name the file's encoding, as in --encoding windows-1252",
                 );
-            } else if self.regex.captures_read(&mut found, text).is_some() {
+            } else if regex.captures_read(&mut found, text).is_some() {
                 cells.anchors.push(line.start as u32);
                 for group in &self.groups {
                     cells.push(found.get(*group).map_or(0..0, |(start, end)| line.start + start..line.start + end));

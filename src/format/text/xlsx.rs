@@ -166,7 +166,7 @@ impl Converted {
         }
         let mut bytes = vec![b'\n'; (row - self.at.0) as usize];
         bytes.extend(std::iter::repeat_n(b'\t', (column - if row == self.at.0 { self.at.1 } else { 0 }) as usize));
-        Dialect::Tsv.write_cell(text.as_bytes(), &mut bytes);
+        Dialect::Tsv.write_cell(text.as_bytes().into(), &mut bytes);
         bytes.pop();
         self.line += memchr::memchr_iter(b'\n', &bytes).count() as u64;
         self.columns.resize(self.columns.len().max(column as usize + 1), LastSeen::default());
