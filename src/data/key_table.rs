@@ -1,8 +1,8 @@
 //! The one hash table: byte keys, looked up a batch at a time.
 //!
 //! Slots hold 32 bits of the hash and the place of an entry in an arena. Keys are always compared
-//! in full. Keys are hashed, then their slots read, then their entries, a chunk at a time, so that
-//! each step's memory is on its way to the cache during the one before. That is most of the speed.
+//! in full. A batch is hashed first, so that slots and entries can be fetched into the cache some
+//! rows before they are needed: for a large table, that is most of the speed.
 
 use std::hash::{BuildHasher, Hasher};
 
@@ -10,8 +10,10 @@ use foldhash::fast::RandomState;
 
 use super::{BLOCK, Piece, simd::prefetch};
 
-/// Keys are looked up so many at a time: enough for the first one's memory to arrive before it is needed.
-const CHUNK: usize = 64;
+const SLOT_AHEAD: usize = 24;
+const ENTRY_AHEAD: usize = 12;
+/// Room is made for so many keys at a time, since slots must not move while they are being fetched.
+const CHUNK: usize = 1024;
 /// An entry is a word for its owner, two lengths, the key and a value, padded to four bytes.
 const HEADER: usize = 12;
 
@@ -56,7 +58,7 @@ impl Default for KeyTable {
 impl KeyTable {
     /// Room for about this many bytes of entries.
     pub fn with_capacity(bytes: usize) -> Self {
-        let slots = 4 * CHUNK;
+        let slots: usize = 64;
         let mut arena = Vec::with_capacity(bytes + 4 + BLOCK);
         arena.extend([0; 4 + BLOCK]);
         Self { slots: vec![0; slots], shift: 32 - slots.ilog2(), arena, keys: 0, seed: RandomState::default() }
@@ -170,27 +172,38 @@ impl KeyTable {
         }
     }
 
-    /// Each key's hash, and the slot to look from. What they lead to is on its way to the cache.
+    /// Each key's hash, and room for the slot to look from.
     #[inline(always)]
-    fn approach<'k>(&self, keys: impl Iterator<Item = Piece<'k>>) -> [(u32, u32); CHUNK] {
-        let (mut starts, mut count) = ([(0, 0); CHUNK], 0);
-        for (start, key) in starts.iter_mut().zip(keys) {
-            let hash = self.hash(key);
-            (*start, count) = ((hash, hash >> self.shift), count + 1);
-            prefetch(&self.slots, start.1 as usize);
-            prefetch(&self.slots, start.1 as usize + 2);
+    fn hashes<'k>(&self, keys: impl Iterator<Item = Piece<'k>>) -> Vec<(u32, u32)> {
+        let mut hashes: Vec<_> = keys.map(|key| (self.hash(key), 0)).collect();
+        hashes.iter().take(SLOT_AHEAD).for_each(|(hash, _)| prefetch(&self.slots, (hash >> self.shift) as usize));
+        hashes.iter_mut().take(ENTRY_AHEAD).for_each(|(hash, start)| *start = self.approach(*hash));
+        hashes
+    }
+
+    /// The hash and the first slot of the key at `index`. Later keys' memory starts on its way to the cache.
+    #[inline(always)]
+    fn advance(&self, hashes: &mut [(u32, u32)], index: usize) -> (u32, usize) {
+        if let Some((hash, _)) = hashes.get(index + SLOT_AHEAD) {
+            prefetch(&self.slots, (hash >> self.shift) as usize);
         }
-        for (hash, start) in &mut starts[..count] {
-            // Passing other keys' slots here, without a branch, saves most of the probe's mispredictions.
-            let Some(near) = self.slots[*start as usize..].first_chunk::<3>() else { continue };
-            let is_other = |slot: u64| (slot != 0) & ((slot >> 32) as u32 != *hash);
-            let passed = usize::from(is_other(near[0])) + usize::from(is_other(near[0]) & is_other(near[1]));
-            *start += passed as u32;
-            let at = near[passed] as u32 as usize * 4;
-            prefetch(&self.arena, at);
-            prefetch(&self.arena, at + HEADER + BLOCK - 1);
+        if let Some((hash, start)) = hashes.get_mut(index + ENTRY_AHEAD) {
+            *start = self.approach(*hash);
         }
-        starts
+        (hashes[index].0, hashes[index].1 as usize)
+    }
+
+    /// The slot to look from. Passing other keys' slots here, without a branch, saves most mispredictions.
+    #[inline(always)]
+    fn approach(&self, hash: u32) -> u32 {
+        let home = hash >> self.shift;
+        let Some(near) = self.slots[home as usize..].first_chunk::<3>() else { return home };
+        let is_other = |slot: u64| (slot != 0) & ((slot >> 32) as u32 != hash);
+        let passed = usize::from(is_other(near[0])) + usize::from(is_other(near[0]) & is_other(near[1]));
+        let at = near[passed] as u32 as usize * 4;
+        prefetch(&self.arena, at + 4);
+        prefetch(&self.arena, at + HEADER + BLOCK - 1);
+        home + passed as u32
     }
 
     pub fn find(&self, key: Piece<'_>) -> Option<Entry> {
@@ -201,12 +214,10 @@ impl KeyTable {
     /// The entry of each of `count` keys.
     #[inline]
     pub fn find_all<'k>(&self, count: usize, key: impl Fn(usize) -> Piece<'k>) -> Vec<Option<Entry>> {
-        let mut found = vec![None; count];
-        for (found, first) in found.chunks_mut(CHUNK).zip((0..).step_by(CHUNK)) {
-            let starts = self.approach((first..first + found.len()).map(&key));
-            for ((found, (hash, start)), index) in found.iter_mut().zip(&starts).zip(first..) {
-                *found = self.probe(key(index), *hash, *start as usize).1;
-            }
+        let (mut hashes, mut found) = (self.hashes((0..count).map(&key)), vec![None; count]);
+        for (index, found) in found.iter_mut().enumerate() {
+            let (hash, start) = self.advance(&mut hashes, index);
+            *found = self.probe(key(index), hash, start).1;
         }
         found
     }
@@ -222,12 +233,13 @@ impl KeyTable {
     ) {
         for chunk in (0..count).step_by(CHUNK).map(|first| first..count.min(first + CHUNK)) {
             // Small tables stay sparse, since a collision costs more than their memory does.
-            let eighths = if self.slots.len() < 1 << 16 { 2 } else { 5 };
-            if (self.keys + chunk.len()) * 8 > self.slots.len() * eighths {
+            while (self.keys + chunk.len()) * 8 > self.slots.len() * if self.slots.len() < 1 << 15 { 2 } else { 5 } {
                 self.grow();
             }
-            for (&(hash, start), index) in self.approach(chunk.clone().map(&key)).iter().zip(chunk) {
-                let (slot, found) = self.probe(key(index), hash, start as usize);
+            let mut hashes = self.hashes(chunk.clone().map(&key));
+            for (place, index) in chunk.enumerate() {
+                let (hash, start) = self.advance(&mut hashes, place);
+                let (slot, found) = self.probe(key(index), hash, start);
                 let chosen = choose(self, index, found);
                 if found != Some(chosen) {
                     self.slots[slot] = u64::from(hash) << 32 | chosen.index() as u64;

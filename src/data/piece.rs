@@ -86,8 +86,13 @@ impl<'a> Piece<'a> {
 
     #[inline(always)]
     pub fn has_any(self, wanted: [u8; 4]) -> bool {
-        let is_wanted =
-            |byte: u8| u8::from((byte == wanted[0]) | (byte == wanted[1]) | (byte == wanted[2]) | (byte == wanted[3]));
+        self.has(|byte| (byte == wanted[0]) | (byte == wanted[1]) | (byte == wanted[2]) | (byte == wanted[3]))
+    }
+
+    /// Whether a byte passes a test, which should have no branch.
+    #[inline(always)]
+    pub fn has(self, test: impl Fn(u8) -> bool) -> bool {
+        let is_wanted = |byte: u8| u8::from(test(byte));
         match self.block::<BLOCK>() {
             Some(block) => {
                 block.iter().zip(mask(self.length)).fold(0, |any, (byte, mask)| any | is_wanted(*byte) & mask) != 0

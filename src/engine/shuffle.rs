@@ -126,6 +126,7 @@ impl Scatter<'_> {
         let page = &mut self.pages[partition];
         write_record(&mut page.bytes, key, value);
         page.records += 1;
+        prefetch(&page.bytes, page.bytes.len() + 96);
         // Stopping a little short keeps the buffer from doubling for one last record.
         if page.bytes.len() + 192 >= self.shuffle.page_bytes { self.flush(partition) } else { Ok(()) }
     }

@@ -39,15 +39,17 @@ fn review(bytes: &[u8], line: Range<usize>) -> Option<([u8; 10], [Range<usize>; 
     let spaces_from = |start: usize| start + text[start..].iter().take_while(|byte| **byte == b' ').count();
     let date = word_at(line.start);
     let mut at = date.end;
-    let mut value = |labels: &[&[u8]]| {
-        at = spaces_from(at);
-        let span = word_at(spaces_from(at + labels.iter().find(|label| text[at..].starts_with(label))?.len()));
-        at = span.end;
-        Some(span).filter(|span| !span.is_empty())
-    };
+    let mut values: [Range<usize>; 4] = Default::default();
     // The data set spells it "cutomer".
-    let values =
-        [value(&[b"cutomer:", b"customer:"])?, value(&[b"rating:"])?, value(&[b"votes:"])?, value(&[b"helpful:"])?];
+    for (value, label) in values.iter_mut().zip([&b"cutomer:"[..], b"rating:", b"votes:", b"helpful:"]) {
+        at = spaces_from(at);
+        let has = |label: &&[u8]| text[at..].starts_with(label);
+        let label = Some(label)
+            .filter(has)
+            .or_else(|| Some(&b"customer:"[..]).filter(|other| label[0] == b'c' && has(other)))?;
+        *value = Some(word_at(spaces_from(at + label.len()))).filter(|span| !span.is_empty())?;
+        at = value.end;
+    }
     let mut iso = *b"0000-00-00";
     let mut parts = text[date].split(|byte| *byte == b'-');
     for (end, length) in [(4, 4), (7, 2), (10, 2)] {
@@ -102,11 +104,16 @@ impl Parser for Amazon {
                     continue;
                 };
                 let date = cells.append(&date);
-                fields.iter().cloned().chain([date]).chain(values).for_each(|span| cells.push(span));
+                let [id, asin, title, group, rank] = fields.clone();
+                let [customer, rating, votes, helpful] = values;
+                let row = [id, asin, title, group, rank, date, customer, rating, votes, helpful];
+                cells.starts.extend(row.iter().map(|span| span.start as u32));
+                cells.ends.extend(row.iter().map(|span| span.end as u32));
                 cells.anchors.push(line.start as u32);
-            } else if [&b"|"[..], b"similar:", b"categories:", b"reviews:", b"discontinued product"]
-                .iter()
-                .any(|label| text.starts_with(label))
+            } else if text[0] == b'|'
+                || [&b"similar:"[..], b"categories:", b"reviews:", b"discontinued product"]
+                    .iter()
+                    .any(|label| text.starts_with(label))
             {
             } else if let Some(asin) = after(b"ASIN:") {
                 fields[ASIN] = asin;

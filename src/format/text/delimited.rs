@@ -298,38 +298,34 @@ impl Delimited {
 }
 
 impl Parser for Delimited {
-    /// Hops from quote to quote, so text without quotes costs one search.
+    /// Text without quotes costs one search.
     fn whole_records(&self, text: &[u8], line_end: u8) -> usize {
-        let after_last_line = |gap: Range<usize>| memrchr(line_end, &text[gap.clone()]).map(|at| gap.start + at + 1);
-        let Some(quote) = self.quote else { return after_last_line(0..text.len()).unwrap_or(0) };
-        let quote_from = |from: usize| memchr(quote, &text[from..]).map(|at| from + at);
-        // The text from `outside` on is outside quotes, up to the next one that opens a cell.
-        let (mut whole, mut outside, mut from, mut end) = (0, 0, 0, text.len());
-        while let Some(open) = quote_from(from) {
-            from = open + 1;
-            let opens_cell = match text[..open] {
+        let first = self.quote.and_then(|quote| memchr(quote, text)).unwrap_or(text.len());
+        let mut whole = memrchr(line_end, &text[..first]).map_or(0, |at| at + 1);
+        let Some(&quote) = text.get(first) else { return whole };
+        let mut marks = Vec::new();
+        let count = find_marks(text, first..text.len(), quote, quote, &mut marks).marks;
+        let (mut marks, mut is_spoilt) = (marks[..count].iter().map(|at| *at as usize), false);
+        while let Some(at) = marks.next() {
+            if text[at] != quote {
+                (whole, is_spoilt) = (if text[at] == line_end { at + 1 } else { whole }, false);
+                continue;
+            }
+            let opens_cell = match text[..at] {
                 [] => true,
                 [.., separator, b' '] if self.padded && separator == self.separator => true,
                 [.., before] => self.ends_cell(before),
             };
-            if !opens_cell {
-                continue;
-            }
-            let mut after = from;
-            match self.closing(text, open, || quote_from(after).inspect(|at| after = at + 1)) {
-                Closing::At { quote, .. } => {
-                    whole = after_last_line(outside..open).unwrap_or(whole);
-                    (outside, from) = (quote + 1, quote + 1);
+            if opens_cell && !is_spoilt {
+                let mut inside = marks.clone();
+                match self.closing(text, at, || inside.find(|at| text[*at] == quote)) {
+                    Closing::At { .. } => marks = inside,
+                    Closing::Missing { may_continue: true } => break,
+                    _ => is_spoilt = !self.forgives_quotes(),
                 }
-                Closing::Missing { may_continue: true } => {
-                    end = open;
-                    break;
-                }
-                _ if self.forgives_quotes() => {}
-                _ => from = memchr2(b'\n', b'\r', &text[from..]).map_or(text.len(), |at| from + at),
             }
         }
-        after_last_line(outside..end).unwrap_or(whole)
+        whole
     }
 
     fn guess_start(&self, text: &[u8], line_end: u8) -> Option<usize> {

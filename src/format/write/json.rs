@@ -2,7 +2,7 @@
 
 use polars::prelude::DataType;
 
-use crate::data::{Batch, Kind, Result, Schema};
+use crate::data::{BLOCK, Batch, Column, Kind, Piece, Result, Schema};
 
 pub fn write_json_lines(batch: &Batch<'_>, schema: &Schema, out: &mut Vec<u8>) -> Result<()> {
     let columns = batch.columns(&schema.all())?;
@@ -10,15 +10,27 @@ pub fn write_json_lines(batch: &Batch<'_>, schema: &Schema, out: &mut Vec<u8>) -
         format!("{}{}:", if index == 0 { '{' } else { ',' }, serde_json::Value::from(name))
     };
     let labels: Vec<String> = schema.names().enumerate().map(label).collect();
+    let padded: Vec<_> = labels.iter().map(|label| (format!("{label}{:BLOCK$}", ""), label.len())).collect();
+    let is_json = |column: &Column| match &column.kind {
+        Kind::Json | Kind::Typed(DataType::Boolean | DataType::List(_) | DataType::Struct(_)) => true,
+        Kind::Typed(dtype) => dtype.is_numeric(),
+        Kind::Text | Kind::Rest => false,
+    };
+    let are_json: Vec<bool> = schema.columns.iter().map(is_json).collect();
     for &row in batch.rows() {
-        for ((column, cells), label) in schema.columns.iter().zip(&columns).zip(&labels) {
-            let text = batch.utf8(cells.cell(row), row)?;
-            let is_json = match &column.kind {
-                Kind::Json | Kind::Typed(DataType::Boolean | DataType::List(_) | DataType::Struct(_)) => true,
-                Kind::Typed(dtype) => dtype.is_numeric(),
-                Kind::Text | Kind::Rest => false,
-            };
-            out.extend_from_slice(label.as_bytes());
+        for ((&is_json, cells), (label, length)) in are_json.iter().zip(&columns).zip(&padded) {
+            Piece::of(label.as_bytes(), 0..*length).append_to::<BLOCK>(out);
+            let cell = cells.piece(row);
+            if !is_json
+                && !cell.is_empty()
+                && !cell.has(|byte| ((byte as i8) < 0x20) | (byte == b'"') | (byte == b'\\'))
+            {
+                out.push(b'"');
+                cell.append_to::<BLOCK>(out);
+                out.push(b'"');
+                continue;
+            }
+            let text = batch.utf8(cell.bytes(), row)?;
             if text.is_empty() {
                 out.extend_from_slice(b"null");
             } else if is_json && !matches!(text.trim_start_matches('-'), "NaN" | "inf" | "Infinity") {

@@ -50,9 +50,9 @@ impl Target {
     /// The form in which a run should keep its rows, given the one that suits its first input.
     pub fn dialect(&self, of_input: Dialect) -> Dialect {
         match self.format {
-            None => of_input,
             Some(OutputFormat::Csv) => Dialect::Csv,
-            Some(_) => Dialect::Tsv,
+            Some(OutputFormat::Tsv) => Dialect::Tsv,
+            _ => of_input,
         }
     }
 
