@@ -20,7 +20,7 @@ def one_of(salt, words, of="i"):
 
 
 def user(number):
-    names = "al bo jim ann mike marie alison victoria christopher eve"
+    names = "al jim mike marie alison victoria christopher caroline benjamin margaretha"
     return f"{one_of(1, names, number)} || (({number}) * 7919 % 100000007)"
 
 
@@ -68,7 +68,7 @@ WIDE = "".join(f", {pick(20 + column, 1000)} AS v{column}" for column in range(9
 
 TABLES = {
     "users.tsv": f"""SELECT {user('i')} AS user, 18 + {pick(13, 70)} AS age, {STATE} AS state, {DAY} AS date,
-        'u' || i || '@example.com' AS email FROM {shuffled(5 * M)}""",
+        'u' || i || '@mail.test' AS email FROM {shuffled(5 * M)}""",
     "logs.tsv": logs(20 * M),
     "logs-tenth.tsv": logs(2 * M),
     "a.tsv": customers(14),

@@ -69,11 +69,11 @@ def peer(name, workload, output):
 def digest(output):
     """The number of rows and a hash of their cells, whatever their order, quoting and format. It deletes the file."""
     path = FOLDER / output
-    arrow = pl.read_ipc(path, memory_map=False) if path.suffix == ".arrow" else None
+    arrow = pl.read_ipc(path) if path.suffix == ".arrow" else None
     separator = "\t" if path.suffix == ".tsv" else ","
     text = f"""read_csv('{path}', all_varchar=true, header=true, delim='{separator}', quote='"', escape='"')"""
     source = {".arrow": "arrow", ".parquet": f"'{path}'", ".jsonl": f"read_ndjson('{path}', dateformat='none')"}.get(path.suffix, text)
-    answer = duckdb.sql(f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM (SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {source})").fetchone()
+    answer = duckdb.sql(f"SELECT count(*), sum(hash(*COLUMNS(*))) FROM (SELECT coalesce(COLUMNS(*)::VARCHAR, '') FROM {source})").fetchall()
     path.unlink()
     return answer
 

@@ -65,6 +65,7 @@ mod jobs;
 mod pipeline;
 mod plan;
 mod runner;
+mod spark;
 mod tui;
 
 #[doc(hidden)]

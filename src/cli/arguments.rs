@@ -60,6 +60,15 @@ pub enum Command {
         #[command(flatten)]
         run: RunOptions,
     },
+    /// Print a pipeline as Spark SQL
+    #[command(after_help = "Example:\n  tenon sql pipeline.toml --sample logs=first-lines.tsv > pipeline.sql")]
+    Sql {
+        #[arg(value_name = "PIPELINE.toml")]
+        pipeline: PathBuf,
+        /// A local file that starts as an input on the cluster does, to learn its columns from
+        #[arg(long = "sample", value_name = "NAME=PATH", value_parser = named_path)]
+        samples: Vec<(String, PathBuf)>,
+    },
     /// Open the explorer on built-in sample data
     Demo {
         #[arg(default_value = "semijoin")]
@@ -280,6 +289,9 @@ pub struct Resources {
     /// Bytes of input for each map task [default: 256K]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     pub split_size: Option<usize>,
+    /// Run on Spark, through Spark Connect; paths are then the cluster's
+    #[arg(long, value_name = "sc://HOST:PORT", env = "TENON_SPARK", hide_env_values = true)]
+    pub spark: Option<String>,
 }
 
 fn choice<T: VariantNames + std::str::FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static>()

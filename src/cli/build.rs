@@ -10,6 +10,8 @@ use crate::{
     engine::Engine,
     format::ReadOptions,
     pipeline::{InputSpec, Op, Pipeline, RESULT, Step},
+    runner::{Outputs, Session},
+    spark::Cluster,
     tui::Start,
 };
 
@@ -68,8 +70,10 @@ impl ExplorerArguments {
         let is_word =
             |file: &&PathBuf| !file.exists() && file.to_str().is_some_and(|name| name.chars().all(char::is_alphabetic));
         if let Some(word) = self.files.first().filter(is_word) {
-            let remedy =
-                words::nearest(&word.to_string_lossy(), ["join", "set", "distinct", "group", "filter", "run", "demo"]);
+            let remedy = words::nearest(
+                &word.to_string_lossy(),
+                ["join", "set", "distinct", "group", "filter", "run", "sql", "demo"],
+            );
             return Err(Error::usage(format!(
                 "no file or command is named {}",
                 words::quoted(&*word.to_string_lossy())
@@ -87,9 +91,13 @@ impl ExplorerArguments {
 }
 
 impl Resources {
-    pub fn engine(&self) -> Result<Engine> {
+    pub fn session(&self, outputs: Outputs) -> Result<Session> {
         let engine =
             Engine::new(self.threads.unwrap_or(0).into(), self.memory.map_or_else(Budget::default, Budget::new))?;
-        Ok(self.split_size.into_iter().fold(engine, Engine::with_split_size))
+        let cluster = self.spark.as_deref().filter(|address| !address.is_empty()).map(Cluster::parse).transpose()?;
+        Ok(Session {
+            cluster,
+            ..Session::new(self.split_size.into_iter().fold(engine, Engine::with_split_size), outputs)
+        })
     }
 }

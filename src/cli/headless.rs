@@ -29,7 +29,18 @@ pub fn run(recipe: Recipe, options: &RunOptions) -> Result<()> {
         explain: options.explain,
         trace: options.trace.clone(),
     };
-    let (session, console) = (Session::new(options.resources.engine()?, outputs), Console::new(options.quiet));
+    let (session, console) = (options.resources.session(outputs)?, Console::new(options.quiet));
+    let local = [
+        ("watch", options.watch),
+        ("explain", options.explain),
+        ("trace", options.trace.is_some()),
+        ("keep", options.keep.is_some()),
+    ];
+    if let Some((option, _)) = local.iter().find(|(_, is_given)| *is_given && session.cluster.is_some()) {
+        return Err(
+            Error::usage(format!("--{option} needs the inputs on this machine")).remedy("leave out it or --spark")
+        );
+    }
     if options.watch {
         return watch(recipe, session, &console);
     }
@@ -44,7 +55,10 @@ pub fn run(recipe: Recipe, options: &RunOptions) -> Result<()> {
     let findings = console.with_progress(&run, || session.perform(&run, None, &tell));
     let outcome = conclude(&run, &findings, &session.outputs, &console).map(|summary| console.note(&summary));
     // The process is about to end, and freeing gigabytes block by block would only delay that.
-    std::mem::forget((run, findings));
+    // A cluster, though, must be told to free its own.
+    if session.cluster.is_none() {
+        std::mem::forget((run, findings));
+    }
     outcome
 }
 

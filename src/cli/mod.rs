@@ -17,9 +17,12 @@ use clap::{CommandFactory, Parser};
 
 use self::arguments::{Arguments, Command};
 use crate::{
-    data::{Error, ErrorKind, Result},
+    data::{Budget, Error, ErrorKind, Result},
+    engine::Engine,
     format::panic_is_caught,
-    runner::{Outputs, Recipe, Session},
+    pipeline::Pipeline,
+    runner::{Outputs, Recipe},
+    spark,
     tui::{self, Start},
 };
 
@@ -59,6 +62,11 @@ fn dispatch(arguments: Arguments) -> Result<()> {
             clap_complete::generate(shell, &mut Arguments::command(), "tenon", &mut script);
             return print(&script);
         }
+        Some(Command::Sql { pipeline, samples }) => {
+            return print(
+                spark::script(&Pipeline::load(&pipeline)?, &samples, &Engine::new(1, Budget::default())?)?.as_bytes(),
+            );
+        }
         Some(Command::Keys) => return print(tui::key_manual().as_bytes()),
         Some(Command::Man) => return print(&arguments::man_page().map_err(|error| Error::io("the man page", error))?),
         Some(Command::Run { pipeline, inputs, run }) => (Recipe::File(pipeline, inputs), run),
@@ -80,5 +88,5 @@ fn explore(start: Start, screen: &arguments::ScreenOptions) -> Result<()> {
         return Err(Error::usage("the explorer needs a terminal").remedy(remedy));
     }
     let outputs = Outputs { is_shown: true, shows_every_job: true, ..Outputs::default() };
-    tui::explore(start, Session::new(screen.resources.engine()?, outputs), screen.theme.as_deref())
+    tui::explore(start, screen.resources.session(outputs)?, screen.theme.as_deref())
 }

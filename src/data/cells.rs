@@ -28,6 +28,11 @@ pub struct Cells {
 }
 
 impl Cells {
+    /// So many empty cells.
+    pub(crate) fn of_one_column(rows: usize) -> Self {
+        Self { starts: vec![0; rows], ends: vec![0; rows], stride: 1, ..Self::default() }
+    }
+
     /// Forgets the rows and keeps the bytes.
     pub(crate) fn reset(&mut self, stride: usize) {
         self.starts.clear();

@@ -69,6 +69,14 @@ impl Dataset {
         (first..).map_while(|index| self.blocks.read().get(index).cloned())
     }
 
+    /// Adds a block that is somewhere else.
+    pub(crate) fn append_remote(&self, rows: u64, fetch: impl Fn() -> Result<Vec<u8>> + Send + Sync + 'static) {
+        self.append(
+            rows,
+            Arc::new(Blob::Remote { fetch: Box::new(fetch), length: rows as usize * self.schema.width() * 8 }),
+        );
+    }
+
     fn append(&self, rows: u64, blob: Arc<Blob>) {
         let first_row = self.row_count();
         self.blocks.write().push(Block { first_row, rows, blob });

@@ -68,6 +68,11 @@ impl Marks {
         matches!(self.decimal.get(), Some(Ok(None)))
     }
 
+    /// Whether `1.250` is a fraction, unless a cell proves otherwise.
+    pub fn has_usual_point(&self) -> bool {
+        if let Some(Ok(Some(mark))) = self.decimal.get() { *mark == DecimalMark::Point } else { self.point_is_usual }
+    }
+
     /// Takes over what was settled for an earlier version with the same rows.
     pub fn inherit(&self, earlier: &Self) {
         if let Some(Ok(mark)) = earlier.decimal.get() {

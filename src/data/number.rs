@@ -289,6 +289,6 @@ mod tests {
         sum.add(&Number::parse(b"1.50", Point).unwrap());
         assert_eq!(sum.to_string(), format!("1{}.50", "0".repeat(38)));
         assert_eq!(Number::parse(b"0.3", Point).unwrap().mean(3).to_string(), "0.1");
-        assert_eq!(Number::plain(b"-2").unwrap().mean(3).to_string(), "-0.6666666667", None);
+        assert_eq!(Number::plain(b"-2", None).unwrap().mean(3).to_string(), "-0.6666666667");
     }
 }

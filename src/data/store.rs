@@ -51,17 +51,34 @@ impl Store {
 }
 
 /// A stored block.
-#[derive(Debug)]
 pub enum Blob {
-    Memory { bytes: Box<[u8]>, _reservation: Reservation },
-    Spilled { file: Arc<File>, offset: u64, length: usize },
+    Memory {
+        bytes: Box<[u8]>,
+        _reservation: Reservation,
+    },
+    Spilled {
+        file: Arc<File>,
+        offset: u64,
+        length: usize,
+    },
+    /// It is fetched whenever it is read, and its length is a guess.
+    Remote {
+        fetch: Box<dyn Fn() -> Result<Vec<u8>> + Send + Sync>,
+        length: usize,
+    },
+}
+
+impl std::fmt::Debug for Blob {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "a block of {} bytes", self.len())
+    }
 }
 
 impl Blob {
     pub fn len(&self) -> usize {
         match self {
             Self::Memory { bytes, .. } => bytes.len(),
-            Self::Spilled { length, .. } => *length,
+            Self::Spilled { length, .. } | Self::Remote { length, .. } => *length,
         }
     }
 
@@ -73,7 +90,7 @@ impl Blob {
     pub fn read<'a>(&'a self, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         match self {
             Self::Memory { bytes, .. } => Ok(bytes),
-            Self::Spilled { .. } => self.copy_to(buffer).map(|()| &buffer[..]),
+            _ => self.copy_to(buffer).map(|()| &buffer[..]),
         }
     }
 
@@ -81,6 +98,7 @@ impl Blob {
     pub fn copy_to(&self, buffer: &mut Vec<u8>) -> Result<()> {
         match self {
             Self::Memory { bytes, .. } => bytes[..].clone_into(buffer),
+            Self::Remote { fetch, .. } => *buffer = fetch()?,
             Self::Spilled { file, offset, length } => {
                 buffer.resize(*length, 0);
                 file.read_exact_at(buffer, *offset).map_err(temporary_fault)?;

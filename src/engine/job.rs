@@ -170,8 +170,13 @@ impl Job {
     }
 
     pub(crate) fn finish(&self) {
+        let has_reducers = !self.status.progress().partitions.is_empty();
+        self.finish_as(has_reducers);
+    }
+
+    pub(crate) fn finish_as(&self, has_reducers: bool) {
         let mut progress = self.status.progress();
-        let (rows, has_reducers) = (progress.output_records, !progress.partitions.is_empty());
+        let rows = progress.output_records;
         progress.tally.set(if has_reducers { Counter::ReduceOutputRecords } else { Counter::MapOutputRecords }, rows);
         progress.phase = Phase::Done;
         progress.stop_clock();

@@ -79,6 +79,15 @@ pub struct Described {
     pub holds_back: bool,
 }
 
+/// How to read an input, for another reader than tenon's.
+pub struct Outline {
+    pub format: Format,
+    pub reader: Option<Delimited>,
+    pub is_named: bool,
+    /// The columns after these come from folders' names.
+    pub width: usize,
+}
+
 struct Part {
     file: OpenFile,
     /// Where each of the input's columns is in this file.
@@ -200,6 +209,20 @@ impl Input {
         } else {
             Dialect::Tsv
         }
+    }
+
+    /// Fails, with words that follow the input's name, unless the input is one plain table.
+    pub(crate) fn outline(&self) -> Result<Outline, &'static str> {
+        let (first, format) = self.parts.first().map(|part| &part.file).zip(self.about.format).ok_or("is empty")?;
+        let starts_late = |text: &TextFile| first.reader.is_some() && text.start.1 > 1 + u64::from(first.is_named);
+        if self.parts.iter().any(|part| part.file.text().is_some_and(starts_late)) {
+            return Err("has lines above its table");
+        } else if self.parts.iter().any(|part| part.file.columns != first.columns) {
+            return Err("has files whose columns differ");
+        } else if self.about.streams.iter().any(|stream| stream.encoding.is_some()) {
+            return Err("is not UTF-8");
+        }
+        Ok(Outline { format, reader: first.reader, is_named: first.is_named, width: first.columns.len() })
     }
 
     pub(crate) fn holds_back(&self) -> bool {

@@ -13,8 +13,10 @@ mod text;
 mod write;
 
 pub(crate) use blocks::reread;
-pub(crate) use columnar::panic_is_caught;
+pub(crate) use columnar::{arrow_strings, panic_is_caught};
+pub(crate) use detect::{extension, format_of_name};
 pub use input::Input;
+pub(crate) use input::Outline;
 pub(crate) use listing::Listing;
 pub use open::Opener;
 pub(crate) use open::{Depth, QUIET};

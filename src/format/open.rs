@@ -53,6 +53,8 @@ pub struct Opener {
     pub(crate) is_watching: bool,
     /// Names in messages are relative to this.
     pub(crate) base: PathBuf,
+    /// What messages call the input, when its files only stand in for it.
+    pub(crate) alias: Option<String>,
 }
 
 impl Opener {
@@ -88,6 +90,7 @@ impl Opener {
 
     fn name(&self, path: &Path) -> String {
         match path.strip_prefix(&self.base) {
+            _ if let Some(alias) = &self.alias => alias.clone(),
             _ if path == Path::new("-") => "standard input".into(),
             Ok(relative) if !relative.as_os_str().is_empty() => relative.display().to_string(),
             _ => path.display().to_string(),

@@ -8,7 +8,7 @@ use super::Inquiry;
 use crate::{
     data::{Batch, Column, Counter, Dataset, Error, ErrorKind, Kind, Result, Schema},
     engine::{Feed, Order},
-    jobs::{Held, Join, KeyFilter, LEFT, Misses, Predicate, RIGHT, Wanted, repartition_join},
+    jobs::{Held, Join, KeyFilter, LEFT, Predicate, RIGHT, Wanted, repartition_join},
     pipeline::How,
     plan::{Bound, Role, StepRun, Table},
 };
@@ -70,7 +70,7 @@ impl Inquiry {
         let (own, other) = (&bound.sides[side], &bound.sides[1 - side]);
         let (how, wanted) = if matched { (How::Semi, Wanted::Matched) } else { (How::Anti, Wanted::Unmatched) };
         let columns = [own.table.schema().all(), Vec::new()];
-        let join = Join { how, keys: [own.key.clone(), other.key.clone()], columns, misses: Arc::new(Misses::new(0)) };
+        let join = Join { how, keys: [own.key.clone(), other.key.clone()], columns, misses: Arc::default() };
         let feeds = [by_emptiness(bound, side, false).as_input(LEFT), other.feed.as_input(RIGHT)];
         let keys = Held::load(&self.job("keys"), &other.feed, &other.key, None);
         self.table(own.table.name(), own.table.schema().clone(), |job, output| match keys {

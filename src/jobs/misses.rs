@@ -10,6 +10,8 @@ use parking_lot::Mutex;
 /// Longer keys are whole rows rather than names, and would only take memory.
 const LONGEST_KEY: usize = 1 << 10;
 
+/// The default notes none.
+#[derive(Default)]
 pub struct Misses {
     keys: Mutex<BTreeSet<Vec<u8>>>,
     /// How many more unmatched rows will be looked at. It bounds the time as well as the memory.

@@ -179,7 +179,7 @@ impl Test {
             Condition::OneOf(name, texts) => {
                 Self::OneOf(find(name)?, texts.iter().map(|text| plain(text).into_bytes()).collect())
             }
-            Condition::Matches(name, regex, _) => Self::Matches(find(name)?, regex.clone()),
+            Condition::Matches(name, regex) => Self::Matches(find(name)?, regex.clone()),
             Condition::IsEmpty(name) => Self::IsEmpty(find(name)?),
         })
     }

@@ -62,13 +62,6 @@ pub enum Operand {
     Text(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PatternKind {
-    /// From `like`, so that it means the same in every regex dialect.
-    Portable,
-    Regex,
-}
-
 /// A condition. Each test has a column on its left.
 #[derive(Clone, Debug)]
 pub enum Condition {
@@ -78,7 +71,7 @@ pub enum Condition {
     Compare(String, Comparison, Operand),
     /// The column's text is one of these.
     OneOf(String, Vec<String>),
-    Matches(String, Regex, PatternKind),
+    Matches(String, Regex),
     IsEmpty(String),
 }
 
@@ -195,7 +188,7 @@ fn condition(tree: Expr, depth: usize) -> Lowered<Condition> {
             right,
         } => {
             let flags = if matches!(op, Op::PGRegexIMatch | Op::PGRegexNotIMatch) { "(?i)" } else { "" };
-            let test = matches(&left, format!("{flags}{}", text(&right)?), PatternKind::Regex)?;
+            let test = matches(&left, format!("{flags}{}", text(&right)?))?;
             negated_if(matches!(op, Op::PGRegexNotMatch | Op::PGRegexNotIMatch), test)
         }
         Expr::BinaryOp { left, op, right } => {
@@ -243,7 +236,7 @@ fn condition(tree: Expr, depth: usize) -> Lowered<Condition> {
 fn compare(left: &Expr, comparison: Comparison, right: &Expr) -> Lowered<Condition> {
     let is_equality = matches!(comparison, Comparison::Equal | Comparison::NotEqual);
     if let Expr::Value(ast::ValueWithSpan { value: Value::Boolean(truth), .. }) = right {
-        let test = matches(left, format!("(?i)\\A{truth}\\z"), PatternKind::Portable)?;
+        let test = matches(left, format!("(?i)\\A{truth}\\z"))?;
         return if is_equality {
             Ok(negated_if(comparison == Comparison::NotEqual, test))
         } else {
@@ -260,8 +253,8 @@ fn compare(left: &Expr, comparison: Comparison, right: &Expr) -> Lowered<Conditi
     }
 }
 
-fn matches(name: &Expr, pattern: String, kind: PatternKind) -> Lowered<Condition> {
-    Ok(Condition::Matches(column(name)?, Regex::new(&pattern).map_err(words::regex_fault)?, kind))
+fn matches(name: &Expr, pattern: String) -> Lowered<Condition> {
+    Ok(Condition::Matches(column(name)?, Regex::new(&pattern).map_err(words::regex_fault)?))
 }
 
 fn like(name: &Expr, flags: &str, pattern: &Expr, escape: Option<Box<Expr>>) -> Lowered<Condition> {
@@ -277,7 +270,7 @@ fn like(name: &Expr, flags: &str, pattern: &Expr, escape: Option<Box<Expr>>) -> 
         }
     }
     // A leading `%` is the same as no anchor, which searches faster.
-    matches(name, (regex + "\\z").replacen(&format!("{flags}\\A.*"), flags, 1), PatternKind::Portable)
+    matches(name, (regex + "\\z").replacen(&format!("{flags}\\A.*"), flags, 1))
 }
 
 fn operand(tree: &Expr) -> Lowered<Operand> {

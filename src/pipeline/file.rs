@@ -7,7 +7,7 @@ use toml::{
     de::{DeTable, DeValue},
 };
 
-use super::{InputSpec, Pipeline, RESULT, Step};
+use super::{InputSpec, Pipeline, RESULT, Step, is_url};
 use crate::{
     data::{Error, Result, words},
     format::{Listing, ReadOptions},
@@ -87,7 +87,7 @@ impl Pipeline {
             // Files that share only the root folder don't move together.
             let is_near = absolute.components().zip(folder.components()).take_while(|(a, b)| a == b).count() > 1;
             let relative = pathdiff::diff_paths(&absolute, &folder).filter(|_| is_near).unwrap_or(absolute);
-            let relative = if input.path == Path::new("-") { &input.path } else { &relative };
+            let relative = if input.path == Path::new("-") || is_url(&input.path) { &input.path } else { &relative };
             let spelt = relative
                 .to_str()
                 .ok_or_else(|| Error::fault("its name is not UTF-8").at(input.path.display()).remedy("rename it"))?;
@@ -200,7 +200,14 @@ impl Reader<'_> {
                 .map_err(|error| error.at(self.place(key.span())))?;
         }
         let path = self.text(self.required(item, "path")?)?;
-        Ok(InputSpec { path: if path == "-" { path.into() } else { self.path.with_file_name("").join(path) }, options })
+        Ok(InputSpec {
+            path: if path == "-" || is_url(path.as_ref()) {
+                path.into()
+            } else {
+                self.path.with_file_name("").join(path)
+            },
+            options,
+        })
     }
 
     fn step(&self, item: &Item<'_>) -> Result<Step> {

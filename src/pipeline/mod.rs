@@ -8,7 +8,7 @@ mod model;
 mod step;
 
 pub(crate) use aggregate::{Aggregate, Function};
-pub(crate) use expression::{Comparison, Condition, Expression, Operand, PatternKind};
+pub(crate) use expression::{Comparison, Condition, Expression, Operand};
 pub use model::Pipeline;
-pub(crate) use model::{InputSpec, RESULT};
+pub(crate) use model::{InputSpec, RESULT, is_url};
 pub(crate) use step::{How, Op, SetOp, Step, Strategy, Use};

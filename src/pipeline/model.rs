@@ -16,6 +16,12 @@ use crate::{
 /// The name of a command's only step.
 pub const RESULT: &str = "result";
 
+/// Whether a path is one that only a cluster can read, such as `hdfs://host/logs`.
+pub fn is_url(path: &Path) -> bool {
+    let scheme = path.to_str().and_then(|path| path.split_once("://"));
+    scheme.is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct InputSpec {
     pub path: PathBuf,

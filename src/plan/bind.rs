@@ -117,6 +117,11 @@ impl Bound {
         schema
     }
 
+    /// The place among the aggregates, and the input column, of each `distinct`.
+    pub fn distincts(&self) -> Vec<(usize, usize)> {
+        if let Work::Group(aggregates) = &self.work { aggregates.distincts().collect() } else { Vec::new() }
+    }
+
     /// The key's columns, under the first input's names.
     pub fn key_schema(&self) -> Schema {
         key_schema(&self.sides)

@@ -10,11 +10,11 @@ use super::{
     stage::{Context, Stage},
 };
 use crate::{
-    data::{Error, ErrorKind, Result, Tally, words},
+    data::{Error, ErrorKind, Result, Tally},
     engine::Engine,
     format::{Depth, Input, Opener, Target, Writer},
     jobs::CopyRows,
-    pipeline::{Pipeline, Step},
+    pipeline::{Pipeline, Step, is_url},
 };
 
 /// What becomes of the jobs' rows.
@@ -42,6 +42,11 @@ fn open_inputs(pipeline: &Pipeline, opener: &Opener) -> Result<IndexMap<String, 
     let base = pipeline.file.as_ref().map(|file| file.with_file_name("")).unwrap_or_default();
     let opener = Opener { base, ..opener.clone() };
     let open = |(name, input): (&str, &crate::pipeline::InputSpec)| {
+        if is_url(&input.path) {
+            return Err(Error::usage("only a cluster can read it")
+                .at(input.path.display())
+                .remedy("give --spark sc://HOST:PORT"));
+        }
         let depth = if opener.depth == Depth::Named && pipeline.reads_only_named_columns(name) {
             Depth::Named
         } else {
@@ -56,7 +61,7 @@ fn open_inputs(pipeline: &Pipeline, opener: &Opener) -> Result<IndexMap<String, 
 }
 
 impl Bound {
-    fn among(engine: &Engine, pipeline: &Pipeline, step: &Step, tables: &HashMap<String, Table>) -> Result<Self> {
+    pub fn among(engine: &Engine, pipeline: &Pipeline, step: &Step, tables: &HashMap<String, Table>) -> Result<Self> {
         let own: Vec<_> = step.from.iter().filter_map(|input| tables.get(&input.name).cloned()).collect();
         Self::new(engine, step, &own).map_err(|error| pipeline.in_step(step, error))
     }
@@ -90,15 +95,7 @@ pub fn execute(
     let pipeline = &run.pipeline;
     pipeline.validate()?;
     let inputs = engine.pool.install(|| open_inputs(pipeline, opener))?;
-    let dialect = delivery.target().dialect(inputs.values().next().map(|first| first.dialect()).unwrap_or_default());
-    let mut state = run.state();
-    (state.inputs, state.dialect) = (inputs.clone(), dialect);
-    drop(state);
-    for input in inputs.values() {
-        notify(Notice::Opened(input));
-        input.warnings().into_iter().for_each(|warning| run.warn(warning, notify));
-    }
-    let engine = Engine { dialect, ..engine.clone() };
+    let engine = Engine { dialect: run.take_inputs(&inputs, delivery.target(), notify), ..engine.clone() };
     Bound::all(&engine, pipeline, &inputs)?;
 
     let context =
@@ -115,7 +112,7 @@ pub fn execute(
                 .iter()
                 .flat_map(|(_, job)| job.counters().warnings().collect::<Vec<_>>())
                 .for_each(|warning| run.warn(warning, notify));
-            check_matches(&stage)?;
+            stage.step.check_matches()?;
             tables.insert(
                 stage.bound().step.name.clone(),
                 Table::Rows(stage.step.output().unwrap_or_else(|| context.engine.dataset("", Default::default()))),
@@ -142,16 +139,10 @@ fn run_step<'a>(context: &'a Context<'a>, index: usize, tables: &HashMap<String,
     };
     let mut stage = stage_at(index)?;
     let bound = stage.step.bound.clone();
-    match &bound.work {
-        Work::Join(_) => stage.announce_join(),
-        Work::Keys | Work::Group(_) => stage.announce_keyed(),
-        Work::Filter(_) => stage.announce(
-            None,
-            vec![(
-                Role::Main,
-                format!("Keeps the rows of {} that pass. It has no reducers.", bound.sides[0].table.name()),
-            )],
-        ),
+    if let Work::Join(_) = bound.work {
+        stage.announce_join()
+    } else {
+        stage.announce(None)
     }
     let sides = || 0..bound.sides.len();
     if sides().all(|side| stage.has_same_size(side)) && sides().all(|side| stage.is_unchanged(side)) {
@@ -179,7 +170,7 @@ fn run_step<'a>(context: &'a Context<'a>, index: usize, tables: &HashMap<String,
             for later in (index + 1..pipeline.steps.len()).filter(reads_the_same).take(7) {
                 let mut later = stage_at(later)?;
                 if later.can_share_scan() && !tables.contains_key(&later.bound().step.name) {
-                    later.announce_keyed();
+                    later.announce(None);
                     stages.push(later);
                 }
             }
@@ -188,18 +179,4 @@ fn run_step<'a>(context: &'a Context<'a>, index: usize, tables: &HashMap<String,
         Work::Keys | Work::Group(_) => stage.run_keyed()?,
     }
     Ok(vec![stage])
-}
-
-fn check_matches(stage: &Stage<'_>) -> Result<()> {
-    let Some((wanted, (matched, rows))) = stage.bound().step.min_match.zip(stage.step.matches()) else { return Ok(()) };
-    if rows == 0 || matched as f64 / rows as f64 >= wanted {
-        return Ok(());
-    }
-    let (left, share) = (stage.bound().sides[0].table.name(), words::percent(matched, rows));
-    let cause = format!(
-        "{} of {} in {left} ({share}) found a partner, and --min-match asks for {wanted}",
-        words::grouped(matched),
-        words::counted(rows, "row")
-    );
-    Err(Error::new(ErrorKind::TooFewMatches, cause).remedy("--explain tells which keys did not match, and why"))
 }

@@ -33,55 +33,7 @@ impl Stage<'_> {
             self.context.run.warn(warning, self.context.notify);
         }
         let (plan, reason) = strategy::choose(self.bound(), &samples, self.engine().budget.held() as u64);
-        self.announce_plan(plan, reason);
-    }
-
-    fn announce_plan(&mut self, plan: JoinPlan, reason: String) {
-        let (bound, how) = (self.bound(), self.bound().step.how);
-        let names @ [left, right] = [LEFT, RIGHT].map(|side| bound.sides[side].table.name());
-        let filters = format!(
-            "Keeps the rows of {left} whose key is {}in {right}. It has no reducers.",
-            if how == How::Anti { "not " } else { "" }
-        );
-        let unique = |name| {
-            (
-                Role::Unique,
-                format!("Collects each different key in {name}: a set in each mapper, merged by the reducers."),
-            )
-        };
-        let mut jobs = match plan {
-            JoinPlan::Semijoin if how.only_filters() => vec![unique(right), (Role::Main, filters)],
-            JoinPlan::Semijoin => vec![
-                unique(left),
-                (
-                    Role::Filtered,
-                    format!("Gives every mapper that set, and keeps the rows of {right} whose key is in it."),
-                ),
-                (
-                    Role::Main,
-                    format!(
-                        "Holds the filtered rows in memory, and joins each row of {left} to them. No table is shuffled."
-                    ),
-                ),
-            ],
-            JoinPlan::Replicated { held } => vec![
-                (Role::Held, format!("Loads {} into memory, for every mapper to look up.", names[held])),
-                (
-                    Role::Main,
-                    if how.only_filters() {
-                        filters
-                    } else {
-                        format!("Joins each row of {} to the rows in memory. It has no reducers.", names[1 - held])
-                    },
-                ),
-            ],
-            JoinPlan::Repartition => vec![(
-                Role::Main,
-                format!("Tags the rows of {left} and {right}, shuffles them by key, and joins them in the reducers."),
-            )],
-        };
-        jobs.extend(bound.step.sort.then(|| (Role::Sorted, "Sorts the joined rows by their key.".into())));
-        self.announce(Some((plan, reason)), jobs);
+        self.announce(Some((plan, reason)));
     }
 
     pub fn run_join(&mut self, columns: &[Vec<usize>; 2]) -> Result<()> {
@@ -96,10 +48,10 @@ impl Stage<'_> {
             // Tables are loaded before the first row is written, so nothing needs undoing.
             Err(error) if error.kind() == ErrorKind::OverBudget => {
                 let limit = words::bytes(self.engine().budget.held() as u64);
-                self.announce_plan(
+                self.announce(Some((
                     JoinPlan::Repartition,
-                    format!("{} gave way, since what it holds outgrew {limit}", plan.strategy()),
-                );
+                    format!("{} gave way when what it holds outgrew {limit}", plan.strategy()),
+                )));
                 self.repartition(columns)
             }
             outcome => outcome,

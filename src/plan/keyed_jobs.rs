@@ -9,45 +9,15 @@ use crate::{
     data::{Dataset, KeySpec, Result, Schema},
     engine::{Consumer, Feed, Job, Order, Reuse},
     jobs::{CountRows, Distinct, KeyedJob, TaggedSets, by_key},
-    pipeline::{Op, SetOp},
+    pipeline::Op,
 };
 
 impl Stage<'_> {
-    pub fn announce_keyed(&mut self) {
-        let bound = self.bound();
-        let (first, key) = (bound.sides[0].table.name(), bound.key_schema().names().join(", "));
-        let about = match bound.step.op {
-            Op::Set(op) => {
-                let kept = match op {
-                    SetOp::Difference => format!("only in {first}"),
-                    SetOp::Intersection => "in every input".into(),
-                    SetOp::Union => "in any input".into(),
-                    SetOp::Symmetric => "in exactly one input".into(),
-                };
-                format!("Tags each key with its input, brings equal keys together, and keeps those that are {kept}.")
-            }
-            Op::Group => format!("Brings together the rows of {first} with the same {key}, and counts them."),
-            _ => format!("Collects each different {key} in {first}, once."),
-        };
-        let pairs = self.distincts().into_iter().map(|(slot, column)| {
-            (
-                Role::Pairs(slot),
-                format!(
-                    "Collects each different {} for each {key}.",
-                    bound.sides[0].table.schema().columns[column].name
-                ),
-            )
-        });
-        self.announce(None, pairs.chain([(Role::Main, about)]).collect());
-    }
-
-    fn distincts(&self) -> Vec<(usize, usize)> {
-        if let Work::Group(aggregates) = &self.bound().work { aggregates.distincts().collect() } else { Vec::new() }
-    }
-
     /// Whether the step is one pass over one table, which other such steps can share.
     pub fn can_share_scan(&self) -> bool {
-        matches!(self.bound().step.op, Op::Distinct | Op::Group) && self.distincts().is_empty() && !self.has_earlier()
+        matches!(self.bound().step.op, Op::Distinct | Op::Group)
+            && self.bound().distincts().is_empty()
+            && !self.has_earlier()
     }
 
     /// The feeds that a keyed job must map: only appended rows, if it can go on from its last run.
@@ -83,7 +53,7 @@ impl Stage<'_> {
     fn main_job<'j>(&self, job: &'j Job, has_own_filter: bool) -> Box<dyn KeyedJob + 'j> {
         let bound = self.bound();
         let mut keys = bound.sides.iter().map(|side| side.key.clone()).collect_vec();
-        keys.extend(self.distincts().iter().map(|_| bound.sides[0].key.alone()));
+        keys.extend(self.bound().distincts().iter().map(|_| bound.sides[0].key.alone()));
         let filter = bound.sides[0].feed.filter.clone().filter(|_| has_own_filter);
         match (&bound.work, bound.step.op) {
             (Work::Group(aggregates), _) if aggregates.is_empty() => by_key(job, keys, CountRows, filter),
@@ -101,7 +71,7 @@ impl Stage<'_> {
     pub fn run_keyed(&self) -> Result<()> {
         let side = &self.bound().sides[0];
         let mut pairs = Vec::new();
-        for (slot, column) in self.distincts() {
+        for (slot, column) in self.bound().distincts() {
             let rows = self.collect_keys(Role::Pairs(slot), 0, &side.key.and(side.table.schema(), column))?;
             pairs.push(Feed::new(rows, pairs.len() + 1));
         }

@@ -5,6 +5,7 @@ mod execute;
 mod join_jobs;
 mod key_choice;
 mod keyed_jobs;
+mod outline;
 mod run;
 mod sample;
 mod stage;
@@ -13,8 +14,8 @@ mod table;
 
 pub(crate) use bind::{Bound, Side, Work};
 pub(crate) use execute::{Delivery, execute};
+pub(crate) use outline::Role;
 pub use run::Run;
 pub(crate) use run::{Notice, StepRun};
-pub(crate) use stage::Role;
 pub(crate) use strategy::JoinPlan;
 pub(crate) use table::Table;

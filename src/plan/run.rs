@@ -11,9 +11,9 @@ use parking_lot::{Mutex, MutexGuard};
 
 use super::{Bound, JoinPlan, Role};
 use crate::{
-    data::{Counter, Dataset, Dialect, Result},
+    data::{Counter, Dataset, Dialect, Error, ErrorKind, Result, words},
     engine::JobStatus,
-    format::Input,
+    format::{Input, Target},
     jobs::{LEFT, Misses, RIGHT},
     pipeline::{How, Pipeline},
 };
@@ -61,6 +61,21 @@ impl StepRun {
         self.jobs.last()?.1.output()
     }
 
+    /// Fails if fewer left rows found a partner than the step asks for.
+    pub fn check_matches(&self) -> Result<()> {
+        let Some((wanted, (matched, rows))) = self.bound.step.min_match.zip(self.matches()) else { return Ok(()) };
+        if rows == 0 || matched as f64 / rows as f64 >= wanted {
+            return Ok(());
+        }
+        let (left, share) = (self.bound.sides[0].table.name(), words::percent(matched, rows));
+        let cause = format!(
+            "{} of {} in {left} ({share}) found a partner, and --min-match asks for {wanted}",
+            words::grouped(matched),
+            words::counted(rows, "row")
+        );
+        Err(Error::new(ErrorKind::TooFewMatches, cause).remedy("--explain tells which keys did not match, and why"))
+    }
+
     /// For a join, how many left rows found a partner, and how many there were.
     pub fn matches(&self) -> Option<(u64, u64)> {
         let counters = self.plan.as_ref().and(self.job(Role::Main))?.counters();
@@ -100,6 +115,24 @@ impl Run {
 
     pub(crate) fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock()
+    }
+
+    /// Makes the opened inputs known, and returns the form in which the run keeps its rows.
+    pub(crate) fn take_inputs(
+        &self,
+        inputs: &IndexMap<String, Arc<Input>>,
+        target: &Target,
+        notify: &dyn Fn(Notice<'_>),
+    ) -> Dialect {
+        let dialect = target.dialect(inputs.values().next().map(|first| first.dialect()).unwrap_or_default());
+        let mut state = self.state();
+        (state.inputs, state.dialect) = (inputs.clone(), dialect);
+        drop(state);
+        for input in inputs.values() {
+            notify(Notice::Opened(input));
+            input.warnings().into_iter().for_each(|warning| self.warn(warning, notify));
+        }
+        dialect
     }
 
     pub(crate) fn steps(&self) -> Vec<StepRun> {

@@ -4,30 +4,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Bound, JoinPlan, Notice, Run, StepRun, execute::Delivery, table::Changes};
+use super::{Bound, JoinPlan, Notice, Role, Run, StepRun, execute::Delivery, table::Changes};
 use crate::{
     data::{Change, Dataset, Result, Schema, Sink},
     engine::{Engine, Feed, Job, JobStatus, Output, Reuse},
     format::Writer,
     jobs::Misses,
-    pipeline::RESULT,
 };
-
-/// A job's part in its step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// The distinct keys of one side of a join.
-    Unique,
-    /// The right rows that have such a key.
-    Filtered,
-    /// Loads one side of a join into memory.
-    Held,
-    /// The different values in each group, for the aggregate at this place.
-    Pairs(usize),
-    /// The operation itself.
-    Main,
-    Sorted,
-}
 
 /// What all the steps of a run share.
 pub struct Context<'a> {
@@ -75,30 +58,10 @@ impl<'a> Stage<'a> {
         &self.context.engine
     }
 
-    /// Makes the step's jobs known. The last one has the step's name.
-    pub fn announce(&mut self, plan: Option<(JoinPlan, String)>, jobs: Vec<(Role, String)>) {
-        let (pipeline, step, count) = (&self.context.run.pipeline, &self.step.bound.step.name, jobs.len());
-        let status = |(index, (role, about)): (usize, (Role, String))| {
-            let own = match role {
-                Role::Unique => "unique".into(),
-                Role::Filtered => "filtered".into(),
-                Role::Held => "held".into(),
-                Role::Pairs(slot) => format!("distinct{}", slot + 1),
-                Role::Main | Role::Sorted => "joined".into(),
-            };
-            let is_plain = step == RESULT && pipeline.step(&own).is_none();
-            let name = if index + 1 == count {
-                step.clone()
-            } else if is_plain {
-                own
-            } else {
-                format!("{step}.{own}")
-            };
-            (role, JobStatus::new(&name, &about))
-        };
-        self.step.jobs = jobs.into_iter().enumerate().map(status).collect();
+    /// Makes the step's jobs known.
+    pub fn announce(&mut self, plan: Option<(JoinPlan, String)>) {
         self.earlier.take_if(|earlier| earlier.plan.as_ref().map(|plan| plan.0) != plan.as_ref().map(|plan| plan.0));
-        self.step.plan = plan;
+        self.step = StepRun::new(&self.context.run.pipeline, self.step.bound.clone(), plan, self.step.misses.clone());
         self.publish();
         (self.context.notify)(Notice::Planned(&self.step));
     }

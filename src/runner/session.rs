@@ -10,6 +10,7 @@ use crate::{
     insight::{Account, Inquiry, Trace, check, with_likely_keys},
     pipeline::{Op, Pipeline},
     plan::{Delivery, Notice, Run, execute},
+    spark::{self, Cluster},
 };
 
 /// How often a run starts over because an input was rewritten under it.
@@ -50,6 +51,8 @@ pub struct Session {
     pub engine: Engine,
     pub opener: Opener,
     pub outputs: Outputs,
+    /// Where the jobs run, if not here. The run's inputs are then only samples.
+    pub cluster: Option<Cluster>,
 }
 
 /// Writes a table to a file or to standard output.
@@ -67,7 +70,12 @@ impl Session {
         let is_text = matches!(outputs.target.format, None | Some(OutputFormat::Csv | OutputFormat::Tsv));
         let depth =
             if is_text && !outputs.shows_every_job && outputs.trace.is_none() { Depth::Named } else { Depth::Whole };
-        Self { opener: Opener { cancel: engine.cancel.clone(), depth, ..Opener::default() }, engine, outputs }
+        Self {
+            opener: Opener { cancel: engine.cancel.clone(), depth, ..Opener::default() },
+            engine,
+            outputs,
+            cluster: None,
+        }
     }
 
     fn delivery(&self, pipeline: &Pipeline) -> Delivery {
@@ -101,6 +109,7 @@ impl Session {
         findings: &mut Findings,
     ) -> Result<()> {
         check_outputs(&run.pipeline, &self.outputs)?;
+        let is_written_elsewhere = self.cluster.is_some() && self.outputs.target.path.is_some();
         let report_file = self.outputs.report.as_deref().map(OutputFile::create).transpose()?;
         let (streamed, refusal) = match self.run_jobs(run, earlier, notify) {
             Err(error) if error.kind() == ErrorKind::TooFewMatches => (None, Some(error)),
@@ -108,7 +117,7 @@ impl Session {
         };
         *findings = self.look_into(run, notify)?;
         if refusal.is_none() {
-            let kept = run.result().filter(|_| streamed.is_none() && !self.outputs.is_shown);
+            let kept = run.result().filter(|_| streamed.is_none() && !self.outputs.is_shown && !is_written_elsewhere);
             let writer = kept.map(|rows| written(&self.engine, &rows, &self.outputs.target)).transpose()?.or(streamed);
             // Everything that can fail comes before the output takes its name.
             let output = writer.map(Writer::finish).transpose()?;
@@ -128,6 +137,15 @@ impl Session {
         earlier: Option<&Run>,
         notify: &(dyn Fn(Notice<'_>) + Sync),
     ) -> Result<Option<Writer>> {
+        if let Some(cluster) = &self.cluster {
+            return spark::execute(
+                run,
+                (cluster, &self.engine),
+                (&self.outputs.target, self.outputs.shows_every_job),
+                notify,
+            )
+            .map(|()| None);
+        }
         let delivery = self.delivery(&run.pipeline);
         let mut restarts =
             if matches!(&delivery, Delivery::Stream(target) if !target.is_replaced_whole()) { 0 } else { RESTARTS };
@@ -143,7 +161,7 @@ impl Session {
     fn look_into(&self, run: &Run, notify: &dyn Fn(Notice<'_>)) -> Result<Findings> {
         let (inquiry, mut findings) = (Inquiry::new(&self.engine), Findings::default());
         let steps = run.steps();
-        for step in steps.iter().filter(|_| !self.outputs.shows_every_job) {
+        for step in steps.iter().filter(|_| !self.outputs.shows_every_job && self.cluster.is_none()) {
             check(&self.engine, step).into_iter().for_each(|warning| run.warn(warning, notify));
             if self.outputs.explain
                 && step.bound.step.op != Op::Filter

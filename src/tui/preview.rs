@@ -13,7 +13,7 @@ use super::{
 use crate::{
     data::{Error, Result, scan, words},
     format::{Depth, Opener},
-    pipeline::InputSpec,
+    pipeline::{InputSpec, is_url},
     plan::Table,
 };
 
@@ -49,18 +49,24 @@ impl PartialEq for Subject {
 impl Subject {
     pub fn ask(&self, workers: &Workers) -> Query<Preview> {
         let (subject, opener) = (self.clone(), Opener { depth: Depth::Glance, ..workers.opener().clone() });
+        let cluster = workers.cluster.clone();
         workers.ask(Lane::Quick, move |inquiry| {
-            Preview::of(subject, Opener { cancel: inquiry.engine.cancel.clone(), ..opener })
+            let cancel = inquiry.engine.cancel.clone();
+            Ok(Preview::of(match (subject, cluster) {
+                (Subject::Input(input, names), Some(cluster)) if is_url(&input.path) => {
+                    Table::Input(cluster.sample(&input, &names, &cancel)?)
+                }
+                (Subject::Input(input, names), _) => {
+                    Table::Input(Opener { cancel, ..opener }.open(&input.path, &input.options, &names)?)
+                }
+                (Subject::Table(table), _) => table,
+            }))
         })
     }
 }
 
 impl Preview {
-    fn of(subject: Subject, opener: Opener) -> Result<Self> {
-        let table = match subject {
-            Subject::Input(input, names) => Table::Input(opener.open(&input.path, &input.options, &names)?),
-            Subject::Table(table) => table,
-        };
+    fn of(table: Table) -> Self {
         let (source, mut rows) = (table.source(), Vec::new());
         let read = scan(&*source, |batch, bytes| {
             batch.narrow(batch.rows().iter().copied().take(ROWS - rows.len()).collect());
@@ -71,7 +77,7 @@ impl Preview {
             Table::Input(input) => (input.description(), input.warnings()),
             Table::Rows(rows) => (words::counted(rows.row_count(), "row"), Vec::new()),
         };
-        Ok(Self { page: Page::new(source.schema(), 0, rows), table, facts, warnings, fault: read.err() })
+        Self { page: Page::new(source.schema(), 0, rows), table, facts, warnings, fault: read.err() }
     }
 
     /// Draws a panel with the preview, or with why there is none. `key` is the columns to bring out.

@@ -11,6 +11,7 @@ use crate::{
     format::Opener,
     insight::Inquiry,
     runner::Session,
+    spark::Cluster,
 };
 
 /// Each lane has its own threads, so that none waits for another or for the run.
@@ -28,6 +29,7 @@ pub struct Workers {
     /// Each lane's engine, and the lock that keeps its jobs within one share of the memory.
     lanes: [(Engine, Arc<Mutex<()>>); 3],
     opener: Opener,
+    pub cluster: Option<Cluster>,
     wake: Arc<dyn Fn() + Send + Sync>,
 }
 
@@ -42,6 +44,7 @@ impl Workers {
         Ok(Self {
             lanes: lanes.map(|lane| (lane, Arc::default())),
             opener: session.opener.clone(),
+            cluster: session.cluster.clone(),
             wake: Arc::new(wake),
         })
     }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use polars::prelude::{PolarsError, PolarsResult};
-pub use read::ColumnarFile;
+pub use read::{ColumnarFile, arrow_strings};
 pub use write::{ColumnarWriter, Frame};
 
 use crate::data::{Error, Result};

@@ -57,7 +57,7 @@ impl Target {
     }
 
     /// A `.csv` file has a header even when the columns have no names of their own.
-    pub(super) fn needs_header(&self) -> bool {
+    pub fn needs_header(&self) -> bool {
         self.path.as_deref().is_some_and(|path| extension(path).0 == "csv")
     }
 

@@ -238,6 +238,9 @@ impl App {
     }
 
     fn trace(&mut self, key: Vec<String>) -> Result<()> {
+        if self.dashboard.is_remote {
+            return Err(Error::usage("a trace needs the inputs on this machine"));
+        }
         let step = self.dashboard.step().filter(|step| step.bound.step.op != Op::Filter);
         let step = step.ok_or_else(|| Error::usage("this step has no key"))?;
         let is_one_part = step.bound.sides[0].key.columns.len() == 1;

@@ -105,11 +105,11 @@ impl App {
         })?;
         let mut app = Self {
             theme,
+            dashboard: Dashboard::new(workers.cluster.is_some()),
             workers,
             runner,
             screen: Screen::Picker(Box::default()),
             overlay: None,
-            dashboard: Dashboard::new(),
             draft: Draft::default(),
             followed: None,
             leads: (None, None),

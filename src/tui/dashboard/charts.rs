@@ -65,6 +65,9 @@ impl Dashboard {
         let Some((_, job)) = self.place().and_then(|place| place.job) else {
             return canvas.line(area, &spans![Dim "An input has no tasks. ] goes on to a job."]);
         };
+        if self.is_remote {
+            return canvas.line(area, &spans![Dim "Spark's own web page shows its tasks."]);
+        }
         let progress = job.progress().clone();
         let legend = PHASES
             .iter()

@@ -48,6 +48,8 @@ pub struct Dashboard {
     change: Option<(PathBuf, String)>,
     is_stale: bool,
     pub is_paused: bool,
+    /// Whether the jobs run on Spark. Only their outputs can then be looked at.
+    pub is_remote: bool,
     history: History,
     insights: Insights,
 
@@ -70,8 +72,9 @@ pub struct Dashboard {
 }
 
 impl Dashboard {
-    pub fn new() -> Self {
+    pub fn new(is_remote: bool) -> Self {
         Self {
+            is_remote,
             latest: None,
             good: None,
             earlier_result: None,
@@ -278,7 +281,11 @@ impl Dashboard {
 
     /// Starts whatever the screen needs. Returns anything that the user should hear of.
     pub fn settle(&mut self, workers: &Workers) -> Option<Error> {
-        if let Some(run) = self.good.clone().filter(|good| self.shown().is_some_and(|shown| Arc::ptr_eq(shown, good))) {
+        if let Some(run) = self
+            .good
+            .clone()
+            .filter(|good| !self.is_remote && self.shown().is_some_and(|shown| Arc::ptr_eq(shown, good)))
+        {
             self.insights.settle(&run, self.step(), self.earlier_result.as_ref(), workers);
         }
         let at = self

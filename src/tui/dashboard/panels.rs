@@ -6,7 +6,10 @@ use itertools::Itertools;
 use ratatui::layout::{Margin, Rect};
 use unicode_width::UnicodeWidthStr;
 
-use super::{Dashboard, Item, subject::counter_title};
+use super::{
+    Dashboard, Item,
+    subject::{ELSEWHERE, counter_title},
+};
 use crate::{
     data::{
         Counter, Source,
@@ -49,7 +52,7 @@ pub fn ink_of(account: &Account, tags: u64) -> Ink {
 }
 
 /// A job's mark, its middle and its right end.
-fn job_parts(job: &JobStatus, has_stopped: bool) -> [Line; 3] {
+fn job_parts(job: &JobStatus, has_stopped: bool, is_remote: bool) -> [Line; 3] {
     let progress = job.progress();
     let flow =
         format!("{:>5} → {:<5}", brief(progress.tally.get(Counter::MapInputRecords)), brief(progress.output_records));
@@ -63,7 +66,13 @@ fn job_parts(job: &JobStatus, has_stopped: bool) -> [Line; 3] {
         phase => {
             let (done, rate) =
                 ((progress.share() * 100.0) as u64, progress.done as f64 / progress.elapsed().as_secs_f64().max(0.001));
-            let end = if phase == Phase::Map { format!("{}/s", words::bytes(rate as u64)) } else { phase.to_string() };
+            let end = if is_remote {
+                time(progress.elapsed())
+            } else if phase == Phase::Map {
+                format!("{}/s", words::bytes(rate as u64))
+            } else {
+                phase.to_string()
+            };
             [spans![Accent "▶ "], spans![Accent bar(done, 100, 7), Plain format!("{done:>3}%")], spans![Dim end]]
         }
     }
@@ -76,22 +85,34 @@ impl Dashboard {
         let (items, live) = (Item::all(run), self.running().unwrap_or(run));
         let widest = items.iter().map(|item| item.label(run).width()).max().unwrap_or(0);
         let width = widest.min(usize::from(inside.width).saturating_sub(26).max(6));
-        canvas.list(inside, (Pane::Jobs, self.focus == Pane::Jobs), (&self.jobs, items.len()), |canvas, mut row, index| {
-            let item = &items[index];
-            let job = item.place(live).or_else(|| item.place(run)).and_then(|place| place.job);
-            let [mark, middle, end] = match (item, job) {
-                (Item::Input(name), _) => {
-                    let input = run.state().inputs.get(name).cloned();
-                    let facts = input.map(|input| spans![Plain format!("{:>7}", words::bytes(input.size().stored)), Dim "  ", Dim input.description()]);
-                    [spans![Plain "  "], facts.unwrap_or_default(), Line::new()]
-                }
-                (_, job) => job.map(|(_, job)| job_parts(&job, live.outcome().is_some())).unwrap_or_default(),
-            };
-            canvas.write_right(&mut row, &end);
-            let name = padded(&item.label(run), width, false) + " ";
-            let name = if matches!(item, Item::Input(_)) { spans![Plain name] } else { spans![Strong name] };
-            canvas.line(row, &[mark, name, middle].concat());
-        });
+        canvas.list(
+            inside,
+            (Pane::Jobs, self.focus == Pane::Jobs),
+            (&self.jobs, items.len()),
+            |canvas, mut row, index| {
+                let item = &items[index];
+                let job = item.place(live).or_else(|| item.place(run)).and_then(|place| place.job);
+                let [mark, middle, end] = match (item, job) {
+                    (Item::Input(name), _) => {
+                        let input = run.state().inputs.get(name).cloned();
+                        let size = |input: &crate::format::Input| {
+                            if self.is_remote { "Spark".into() } else { words::bytes(input.size().stored) }
+                        };
+                        let facts = input.map(
+                            |input| spans![Plain format!("{:>7}", size(&input)), Dim "  ", Dim input.description()],
+                        );
+                        [spans![Plain "  "], facts.unwrap_or_default(), Line::new()]
+                    }
+                    (_, job) => job
+                        .map(|(_, job)| job_parts(&job, live.outcome().is_some(), self.is_remote))
+                        .unwrap_or_default(),
+                };
+                canvas.write_right(&mut row, &end);
+                let name = padded(&item.label(run), width, false) + " ";
+                let name = if matches!(item, Item::Input(_)) { spans![Plain name] } else { spans![Strong name] };
+                canvas.line(row, &[mark, name, middle].concat());
+            },
+        );
     }
 
     pub(super) fn draw_counters(&self, canvas: &mut Canvas<'_>, area: Rect) {
@@ -129,6 +150,7 @@ impl Dashboard {
     /// Why there is no account to draw.
     pub(super) fn lack_of_account(&self) -> Line {
         match (self.insights.account.pending(), self.insights.account.error()) {
+            _ if self.is_remote => spans![Dim ELSEWHERE],
             (Some(query), _) => spans![Dim format!("counting the keys{}", query.progress())],
             (_, Some(error)) => spans![Dim error],
             _ if self.is_running() => spans![Dim "The keys are counted after the run."],

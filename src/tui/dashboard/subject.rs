@@ -81,6 +81,8 @@ pub fn counter_title(counter: Counter) -> String {
     name[..1].to_uppercase() + &name[1..]
 }
 
+pub const ELSEWHERE: &str = "This needs the inputs on this machine. On Spark, each job's rows can be opened.";
+
 fn missing(why: &str) -> Origin {
     Origin::Missing(Error::usage(why))
 }
@@ -96,6 +98,11 @@ impl Dashboard {
             _ => None,
         };
         match (subject, place) {
+            (Subject::Rows(Item::Input(_)) | Subject::Keys(_) | Subject::Counted(..) | Subject::Changes, _)
+                if self.is_remote =>
+            {
+                missing(ELSEWHERE)
+            }
             (Subject::Rows(Item::Input(name)), _) => match run.state().inputs.get(name).cloned() {
                 Some(input) => made(run.number, move |inquiry| inquiry.rows(&Feed::new(input, 0))),
                 None => Origin::NotYet,

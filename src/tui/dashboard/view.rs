@@ -52,6 +52,7 @@ impl Dashboard {
             Some(error) if error.kind() == ErrorKind::Cancelled => spans![Warn "■ cancelled"],
             Some(_) => spans![Bad "✗ failed"],
             None if self.is_paused => spans![Warn "‖ paused"],
+            None if self.is_remote => spans![Good "● on Spark"],
             None => spans![Good "● watching"],
         };
         if width >= WIDE || self.change.is_none() {

@@ -12,6 +12,7 @@ use walkdir::WalkDir;
 use crate::{
     data::{Cancel, Error, Result},
     format::Listing,
+    pipeline::is_url,
 };
 
 /// A search looks at so many names, the nearest first.
@@ -80,6 +81,9 @@ pub fn list(folder: &Path, cancel: &Cancel) -> Result<Vec<Found>> {
 
 /// The best matches below a folder. If the text is itself a path or a glob, that comes first.
 pub fn search(folder: &Path, text: &str, cancel: &Cancel) -> Result<Vec<Found>> {
+    if is_url(text.as_ref()) {
+        return Ok(vec![Found::at(text.into(), text.into())]);
+    }
     let typed = text
         .strip_prefix("~/")
         .zip(std::env::home_dir())

@@ -15,7 +15,7 @@ use super::{
     query::{Lane, Latest, Workers},
 };
 use crate::{
-    pipeline::{InputSpec, Pipeline},
+    pipeline::{InputSpec, Pipeline, is_url},
     plan::Table,
 };
 
@@ -47,7 +47,10 @@ impl Picker {
     pub fn new(pipeline: Pipeline, marks: Vec<Pick>) -> Self {
         let first_file = marks.iter().find_map(|pick| if let Pick::File(input) = pick { Some(input) } else { None });
         let near = first_file.or(pipeline.inputs.values().next()).map(|input| input.path.clone());
-        let folder = near.as_ref().and_then(|path| path.parent()).filter(|folder| !folder.starts_with("/dev"));
+        let folder = near
+            .as_ref()
+            .and_then(|path| path.parent())
+            .filter(|folder| !folder.starts_with("/dev") && !is_url(folder));
         let mut picker = Self { folder: folder.map(PathBuf::from).unwrap_or_default(), pipeline, ..Self::default() };
         let marked = picker.tables().position(|name| marks.contains(&Pick::Table(name.into())));
         picker.cursor.at = marked.unwrap_or(0) as u64;

@@ -1,0 +1,70 @@
+//! Formats other than delimited text, in and out.
+
+use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
+
+use crate::support::Sandbox;
+
+const AWKWARD: &str = "k,text\n007,\"a,b\"\n x ,\"\"\"q\"\" and\ttab\"\nnée,\"two\nlines\"\n\"\",\nNA,\\N\n";
+
+#[test]
+fn whatever_is_written_reads_back_the_same() {
+    let sandbox = Sandbox::with(&[("t.csv", AWKWARD)]);
+    for name in ["o.csv", "o.tsv", "o.jsonl", "o.parquet", "o.arrow", "o.csv.gz", "o.jsonl.zst"] {
+        sandbox
+            .sh(&format!("tenon filter t.csv -o {name} && tenon filter {name} --to csv --select k,text"))
+            .prints(AWKWARD);
+    }
+}
+
+#[test]
+fn types_survive_from_typed_input_to_typed_output() {
+    let json = "{\"n\":7,\"x\":1.5,\"yes\":true,\"s\":\"7\",\"a.b\":null}\n{\"n\":-9007199254740993,\"x\":2,\"yes\":null,\"s\":null,\"a.b\":\"z\"}\n";
+    let sandbox = Sandbox::with(&[("t.jsonl", json)]);
+    sandbox
+        .sh("tenon filter t.jsonl -o t.parquet && tenon filter t.parquet -o t.arrow && tenon filter t.arrow --to jsonl")
+        .prints(json);
+}
+
+#[test]
+fn any_format_joins_to_any_other() {
+    let sandbox = Sandbox::with(&[
+        ("t.json", r#"[{"id": 7.0, "who": {"name": "al"}}, {"id": 8, "late": [1]}]"#),
+        ("k.csv", "id,v\n7,x\n8,y\n9,z\n"),
+    ]);
+    for name in ["t.json", "t.parquet", "t.arrow"] {
+        let convert = if name == "t.json" { String::new() } else { format!("tenon filter t.json -o {name} &&") };
+        sandbox.sh(&format!("{convert} tenon join k.csv {name}")).prints("id,v,who.name,late\n7,x,al,\n8,y,,[1]\n");
+    }
+}
+
+#[test]
+fn a_workbook_is_read_below_its_title() {
+    let (sandbox, mut book) = (Sandbox::new(), Workbook::new());
+    book.add_worksheet().write(0, 0, "notes").unwrap();
+    let sheet = book.add_worksheet().set_name("Sales").unwrap();
+    sheet.write(0, 1, "Sales in March").unwrap().write_row(2, 1, ["id", "day", "total"]).unwrap();
+    for (row, id, total) in [(3, "007", 2.5), (4, "8", 10.0)] {
+        let day = ExcelDateTime::from_ymd(2024, 3, row as u8).unwrap();
+        sheet
+            .write(row, 1, id)
+            .unwrap()
+            .write_with_format(row, 2, day, &Format::new().set_num_format("d/m/yy"))
+            .unwrap();
+        sheet.write(row, 3, total).unwrap();
+    }
+    book.save(sandbox.path("t.xlsx")).unwrap();
+    sandbox
+        .sh("tenon filter t.xlsx --sheet sales --to csv")
+        .prints("id,day,total\n007,2024-03-03,2.5\n8,2024-03-04,10\n");
+    sandbox.sh("tenon filter t.xlsx --sheet sale").fails(2, &["did you mean \"Sales\"?"]);
+}
+
+#[test]
+fn a_file_that_is_cut_short_is_an_error() {
+    let sandbox = Sandbox::with(&[("t.csv", AWKWARD)]);
+    for name in ["o.parquet", "o.arrow", "o.csv.gz", "o.csv.zst"] {
+        sandbox
+            .sh(&format!("tenon filter t.csv -o {name} && head -c 40 {name} > cut.{name} && tenon filter cut.{name}"))
+            .fails(1, &["error: cut."]);
+    }
+}
