@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use apache_spark_connect_proto::{
+use spark_connect_proto::{
     self as proto, command::CommandType, execute_plan_response::ResponseType, expression::literal::LiteralType,
     plan::OpType, relation::RelType, spark_connect_service_client::SparkConnectServiceClient,
 };
@@ -45,6 +45,21 @@ fn relation(kind: RelType) -> proto::Relation {
 
 fn query(sql: &str) -> proto::Relation {
     relation(RelType::Sql(proto::Sql { query: sql.into(), ..Default::default() }))
+}
+
+fn observed(tap: &Tap) -> proto::Relation {
+    let expression = |(_, sql): &(_, String)| proto::Expression {
+        expr_type: Some(proto::expression::ExprType::ExpressionString(proto::expression::ExpressionString {
+            expression: sql.clone(),
+        })),
+        ..Default::default()
+    };
+    let metrics = tap.counts.iter().map(expression).collect();
+    relation(RelType::CollectMetrics(Box::new(proto::CollectMetrics {
+        input: Some(Box::new(query(&tap.select))),
+        name: tap.view.clone(),
+        metrics,
+    })))
 }
 
 impl Connection {
@@ -172,28 +187,36 @@ impl Connection {
         Ok(reply)
     }
 
-    /// Runs a statement. `progress` hears how many of its tasks are done, and how many there are.
-    pub fn run(&self, sql: &str, cancel: &Cancel, progress: &dyn Fn(u64, u64)) -> Result<Reply> {
-        self.execute(OpType::Root(query(sql)), cancel, progress)
+    pub fn run(&self, sql: &str, cancel: &Cancel) -> Result<Reply> {
+        self.execute(OpType::Root(query(sql)), cancel, &|_, _| {})
     }
 
-    /// Defines a tap's view, whose counts come back with any query that reads it. SQL has no words for that.
-    pub fn observe(&self, tap: &Tap, cancel: &Cancel) -> Result<()> {
-        let expression = |(_, sql): &(_, String)| proto::Expression {
-            expr_type: Some(proto::expression::ExprType::ExpressionString(proto::expression::ExpressionString {
-                expression: sql.clone(),
-            })),
-            ..Default::default()
-        };
-        let observed = proto::CollectMetrics {
-            input: Some(Box::new(query(&tap.select))),
+    /// Defines a tap's view, whose rows are counted as they pass. SQL has no words for that.
+    pub fn define(&self, tap: &Tap, cancel: &Cancel) -> Result<()> {
+        let view = proto::CreateDataFrameViewCommand {
+            input: Some(observed(tap)),
             name: tap.view.clone(),
-            metrics: tap.counts.iter().map(expression).collect(),
+            is_global: false,
+            replace: true,
         };
-        let input = Some(relation(RelType::CollectMetrics(Box::new(observed))));
-        let view = proto::CreateDataFrameViewCommand { input, name: tap.view.clone(), is_global: false, replace: true };
         let command = proto::Command { command_type: Some(CommandType::CreateDataframeView(view)) };
         self.execute(OpType::Command(command), cancel, &|_, _| {}).map(drop)
+    }
+
+    /// Runs a query that reads the taps' views. `progress` hears how many of its tasks are done, and of how many.
+    pub fn observe(&self, sql: &str, taps: &[Tap], cancel: &Cancel, progress: &dyn Fn(u64, u64)) -> Result<Reply> {
+        // The server sends the counts only of observations that the same request names.
+        let named = |tap: &Tap| {
+            let alias = proto::SubqueryAlias {
+                input: Some(Box::new(observed(tap))),
+                alias: format!("{}_observed", tap.view),
+                qualifier: Vec::new(),
+            };
+            relation(RelType::SubqueryAlias(Box::new(alias)))
+        };
+        let plan =
+            proto::WithRelations { root: Some(Box::new(query(sql))), references: taps.iter().map(named).collect() };
+        self.execute(OpType::Root(relation(RelType::WithRelations(Box::new(plan)))), cancel, progress)
     }
 }
 

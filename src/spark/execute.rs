@@ -61,18 +61,24 @@ pub fn execute(
 /// Has Spark keep a statement's rows, and returns how many there are.
 fn run_job(link: &Link, job: &Job, statement: &Statement) -> Result<u64> {
     job.begin(Phase::Map, 0);
-    statement.taps.iter().try_for_each(|tap| link.connection.observe(tap, &link.cancel))?;
+    statement.taps.iter().try_for_each(|tap| link.connection.define(tap, &link.cancel))?;
     link.rows(&format!("CACHE LAZY TABLE {} AS {}", statement.view, statement.select))?;
     let progress = |done, total| {
         let mut progress = job.status.progress();
         (progress.done, progress.total) = (done, total);
     };
-    let reply = link.connection.run(&format!("SELECT count(1) FROM {}", statement.view), &link.cancel, &progress)?;
+    let reply = link.connection.observe(
+        &format!("SELECT count(1) FROM {}", statement.view),
+        &statement.taps,
+        &link.cancel,
+        &progress,
+    )?;
     let mut tally = Tally::default();
     for tap in &statement.taps {
         let counts = reply
             .observed
             .get(&tap.view)
+            .filter(|counts| counts.len() == tap.counts.len())
             .ok_or_else(|| Error::fault("Spark sent no counters").remedy("use Spark 4.2 or later"))?;
         for ((measure, _), &count) in tap.counts.iter().zip(counts) {
             match *measure {

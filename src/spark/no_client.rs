@@ -19,11 +19,15 @@ impl Connection {
         check_is_built()
     }
 
-    pub fn run(&self, _sql: &str, _: &Cancel, _progress: &dyn Fn(u64, u64)) -> Result<Reply> {
+    pub fn run(&self, _sql: &str, _: &Cancel) -> Result<Reply> {
         match *self {}
     }
 
-    pub fn observe(&self, _: &Tap, _: &Cancel) -> Result<()> {
+    pub fn define(&self, _: &Tap, _: &Cancel) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn observe(&self, _sql: &str, _: &[Tap], _: &Cancel, _progress: &dyn Fn(u64, u64)) -> Result<Reply> {
         match *self {}
     }
 }

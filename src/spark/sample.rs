@@ -32,13 +32,7 @@ impl Link {
     }
 
     pub fn rows(&self, sql: &str) -> Result<Vec<Vec<String>>> {
-        self.connection
-            .run(sql, &self.cancel, &|_, _| {})?
-            .batches
-            .iter()
-            .map(|batch| arrow_strings(batch))
-            .flatten_ok()
-            .collect()
+        self.connection.run(sql, &self.cancel)?.batches.iter().map(|batch| arrow_strings(batch)).flatten_ok().collect()
     }
 
     /// A stand-in for an input, with its first rows and all its columns.
@@ -54,8 +48,10 @@ impl Link {
             .map(|row| row[0].clone())
             .collect_vec();
         self.rows(&files("head", "text", &path, !partitions.is_empty(), &[]))?;
-        let first = self.rows("SELECT _metadata.file_path, _metadata.file_name, startswith(value, 'PAR1') FROM head WHERE _metadata.file_block_start = 0 LIMIT 1")?;
-        let Some([file, name, is_parquet]) = first.first().map(Vec::as_slice) else {
+        let first = self.rows(
+            "SELECT input_file_name(), startswith(value, 'PAR1') FROM head WHERE input_file_block_start() = 0 LIMIT 1",
+        )?;
+        let Some([file, is_parquet]) = first.first().map(Vec::as_slice) else {
             return Err(refusal(format!("{path} is empty, so it has no columns")));
         };
         let folder = tempfile::tempdir().map_err(temporary_fault)?;
@@ -70,11 +66,10 @@ impl Link {
             let opener = Opener { alias: Some(spec.path.display().to_string()), ..Opener::default() };
             opener.open(folder.path(), options, used)
         };
-        let named = format_of_name(name.as_ref());
+        let named = format_of_name(file.as_ref());
         if spec.options.format.or(named).map_or(is_parquet == "true", |format| format == Format::Parquet) {
             self.rows(&files("head", "parquet", &path, !partitions.is_empty(), &[]))?;
-            let reply =
-                self.connection.run(&format!("SELECT * FROM head LIMIT {HEAD_LINES}"), &self.cancel, &|_, _| {})?;
+            let reply = self.connection.run(&format!("SELECT * FROM head LIMIT {HEAD_LINES}"), &self.cancel)?;
             let batch = reply.batches.first().ok_or_else(|| Error::fault("Spark sent no columns").at(&path))?;
             return open("head.arrow", &[], batch, &ReadOptions { format: None, ..spec.options.clone() });
         } else if let Some(format @ (Format::Arrow | Format::Xlsx)) = spec.options.format.or(named) {
@@ -82,7 +77,7 @@ impl Link {
         }
         let name = named.map_or("head".into(), |format| format!("head.{format}"));
         let lines = |sql: &str| Ok::<_, Error>(self.rows(sql)?.into_iter().map(|row| format!("{}\n", row[0])).join(""));
-        let of_file = format!("_metadata.file_path = {} AND _metadata.file_block_start = 0", literal(file));
+        let of_file = format!("input_file_name() = {} AND input_file_block_start() = 0", literal(file));
         let mut text = lines(&format!("SELECT make_valid_utf8(value) FROM head WHERE {of_file} LIMIT {HEAD_LINES}"))?;
         let input = open(&name, &partitions, text.as_bytes(), &spec.options)?;
         if !input.outline().is_ok_and(|outline| outline.format == Format::Jsonl) {

@@ -75,7 +75,14 @@ fn counters_and_shares_open_as_rows_and_feed_new_steps() {
         .click("Unmatched records")
         .shows("unmatched records · result");
     terminal.shows("tom +Bob").shows("1 of 2 ").click("owners.csv only").press("\r").shows("bob +Rome.*\n.*di +Lima");
-    terminal.press("n").shows("Added a step").press("\r\r").shows("filter anti").shows("bob +Rome").shows("= anti");
+    terminal
+        .press("n")
+        .shows("Added a step")
+        .shows("│ 2 rows")
+        .press("\r\r")
+        .shows("filter anti")
+        .shows("bob +Rome")
+        .shows("= anti");
     terminal.press("u").shows("owners.csv ⋈ pets.csv on login = owner · anti").press("d").shows("1 of 3 ").press("Y");
     terminal.shows("Copied tenon join pets.csv owners.csv --on owner --on login");
 }

@@ -28,7 +28,7 @@ fn types_survive_from_typed_input_to_typed_output() {
 #[test]
 fn any_format_joins_to_any_other() {
     let sandbox = Sandbox::with(&[
-        ("t.json", r#"[{"id": 7.0, "who": {"name": "al"}}, {"id": 8, "late": [1]}]"#),
+        ("t.json", r#"[{"\u0069d": 7.0, "who": {"name": "\u0061l"}}, {"id": 8, "late": [1]}]"#),
         ("k.csv", "id,v\n7,x\n8,y\n9,z\n"),
     ]);
     for name in ["t.json", "t.parquet", "t.arrow"] {

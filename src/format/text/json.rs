@@ -64,26 +64,26 @@ fn walk(
         Peek::Object => {
             check_depth(depth)?;
             let parent = path.len();
-            let mut key = json.next_object_bytes()?;
+            let mut key = json.next_object()?;
             while let Some(name) = key {
                 path.extend((depth > 0).then_some(b'.'));
-                path.extend_from_slice(name);
+                path.extend_from_slice(name.as_bytes());
                 let peek = json.peek()?;
                 walk(json, record, peek, path, depth + 1, visit)?;
                 path.truncate(parent);
-                key = json.next_key_bytes()?;
+                key = json.next_key()?;
             }
             return Ok(());
         }
         Peek::String => {
-            let text = json.known_bytes()?;
-            // Without escapes, the parser lends the record's own bytes.
-            let is_lent = std::ptr::eq(text.as_ptr(), record[start + 1..].as_ptr());
-            if !is_lent {
-                let text = text.to_vec();
-                return visit(path_at(depth, path), Value::Unescaped(&text), start..json.current_index());
+            // These are the string's bytes as they are spelt, escapes and all.
+            let spelt = json.known_bytes()?;
+            let end = start + spelt.len() + 2;
+            if spelt.contains(&b'\\') {
+                let mut string = Jiter::new(&record[start..end]);
+                return visit(path_at(depth, path), Value::Unescaped(string.next_str()?.as_bytes()), start..end);
             }
-            Value::String(start + 1..start + 1 + text.len())
+            Value::String(start + 1..end - 1)
         }
         Peek::Null => json.known_null().map(|()| Value::Null)?,
         Peek::True | Peek::False => {

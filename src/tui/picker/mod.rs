@@ -37,7 +37,7 @@ pub struct Picker {
     search: Option<Entry>,
     listing: Latest<(PathBuf, String), Vec<Found>>,
     cursor: Cursor,
-    /// The folder that was left, on which the cursor goes once its parent is listed.
+    /// The folder that was left or the file that was found, on which the cursor goes once it is listed.
     came_from: Option<PathBuf>,
     marks: Vec<Pick>,
     preview: Latest<Subject, Preview>,
@@ -173,12 +173,12 @@ impl Picker {
 
     pub fn mark(&mut self) {
         let Some(pick) = self.current().and_then(|row| self.pick_of(&row)) else { return };
+        match (self.search.take(), &pick) {
+            (Some(_), Pick::File(input)) => self.came_from = Some(input.path.clone()),
+            _ => self.step(Motion::Down),
+        }
         if self.marks.extract_if(.., |marked| *marked == pick).count() == 0 {
             self.marks.push(pick);
-        }
-        match &mut self.search {
-            Some(search) => (*search, self.cursor.at) = (Entry::default(), 0),
-            None => self.step(Motion::Down),
         }
     }
 
