@@ -111,16 +111,23 @@ impl Session {
         check_outputs(&run.pipeline, &self.outputs)?;
         let is_written_elsewhere = self.cluster.is_some() && self.outputs.target.path.is_some();
         let report_file = self.outputs.report.as_deref().map(OutputFile::create).transpose()?;
-        let (streamed, refusal) = match self.run_jobs(run, earlier, notify) {
+        let (streamed, mut refusal) = match self.run_jobs(run, earlier, notify) {
             Err(error) if error.kind() == ErrorKind::TooFewMatches => (None, Some(error)),
             outcome => (outcome?, None),
         };
         *findings = self.look_into(run, notify)?;
         if refusal.is_none() {
             let kept = run.result().filter(|_| streamed.is_none() && !self.outputs.is_shown && !is_written_elsewhere);
-            let writer = kept.map(|rows| written(&self.engine, &rows, &self.outputs.target)).transpose()?.or(streamed);
+            let writer = kept.map(|rows| written(&self.engine, &rows, &self.outputs.target)).transpose();
             // Everything that can fail comes before the output takes its name.
-            let output = writer.map(Writer::finish).transpose()?;
+            let output = match writer.and_then(|writer| writer.or(streamed).map(Writer::finish).transpose()) {
+                // The run is complete, so `| head` is no reason to lose its other outputs.
+                Err(error) if error.kind() == ErrorKind::ClosedPipe => {
+                    refusal = Some(error);
+                    None
+                }
+                output => output?,
+            };
             if let Some(folder) = &self.outputs.keep {
                 keep(&self.engine, &run.pipeline, folder, &self.kept_tables(run, findings)?)?;
             }

@@ -1,6 +1,7 @@
 //! The integration tests, in one binary, since each binary links Polars.
 
 mod commands;
+mod docs;
 mod explorer;
 mod faults;
 mod files;
