@@ -13,7 +13,7 @@ mod text;
 mod write;
 
 pub(crate) use blocks::reread;
-pub(crate) use columnar::{arrow_strings, panic_is_caught};
+pub(crate) use columnar::{arrow_as_parquet, arrow_strings, panic_is_caught};
 pub(crate) use detect::{extension, format_of_name};
 pub use input::Input;
 pub(crate) use input::Outline;

@@ -79,7 +79,10 @@ impl Stream {
         };
         Ok(match self.encoding {
             None => bytes,
-            encoding => Box::new(encoding_rs_io::DecodeReaderBytesBuilder::new().encoding(encoding).build(bytes)),
+            // Read a few bytes at a time, the decoder can lose part of its last character.
+            encoding => Box::new(BufReader::new(
+                encoding_rs_io::DecodeReaderBytesBuilder::new().encoding(encoding).build(bytes),
+            )),
         })
     }
 

@@ -24,6 +24,11 @@ pub trait Fold: Sync {
 
     fn end_batch(&self, _reader: Self::Reader<'_>, _tally: &mut Tally) {}
 
+    /// Fails for what can be judged only after the whole map phase, whose tally is `mapped`.
+    fn check(&self, _mapped: &Tally) -> Result<()> {
+        Ok(())
+    }
+
     fn keeps(&self, _key: &[u8], _value: &Self::Value) -> bool {
         true
     }
@@ -159,7 +164,9 @@ impl<F: Fold, S: Spelling> KeyedJob for Keyed<'_, ByKey<F, S>> {
     }
 
     fn reduce(&self, order: Order, output: &Output) -> Result<()> {
-        Keyed::reduce(self, &(self.mapper(), self.job().status.counters()), order, output)
+        let mapped = self.job().status.counters();
+        self.mapper().fold.check(&mapped)?;
+        Keyed::reduce(self, &(self.mapper(), mapped), order, output)
     }
 }
 

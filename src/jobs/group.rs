@@ -1,7 +1,8 @@
 //! Groups: a count of each key's rows, and aggregates over them.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
+use parking_lot::Mutex;
 use polars::prelude::DataType;
 
 use super::{
@@ -10,7 +11,7 @@ use super::{
     predicate::{MissingCells, NumberColumn},
 };
 use crate::{
-    data::{Batch, Column, ColumnView, Kind, Numeric, Result, Rows, Schema, Tally},
+    data::{Batch, Column, ColumnView, Error, Kind, Numeric, Result, Rows, Schema, Tally},
     pipeline::{Aggregate, Function},
 };
 
@@ -43,7 +44,13 @@ impl Fold for CountRows {
 pub struct Aggregates {
     each: Arc<[(Function, NumberColumn, Column)]>,
     key_width: usize,
+    /// For each minimum or maximum, its first cell whose marks are in doubt, by its position.
+    doubts: Arc<Mutex<BTreeMap<(usize, u64), Error>>>,
 }
+
+/// What the mappers met in the column of a minimum or a maximum. A doubt matters only if there was no text.
+const DOUBT: u32 = 1;
+const TEXT: u32 = 2;
 
 impl Aggregates {
     pub fn bind(aggregates: &[Aggregate], schema: &Schema, owner: &str, key_width: usize) -> Result<Self> {
@@ -51,7 +58,7 @@ impl Aggregates {
             let index = schema.find(column, owner)?;
             Ok((*function, NumberColumn::new(schema, index, owner), schema.columns[index].clone()))
         };
-        Ok(Self { each: aggregates.iter().map(bind).collect::<Result<_>>()?, key_width })
+        Ok(Self { each: aggregates.iter().map(bind).collect::<Result<_>>()?, key_width, doubts: Arc::default() })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -101,7 +108,7 @@ pub struct Reader<'b> {
 struct ColumnReader<'b> {
     cells: ColumnView<'b>,
     missing: MissingCells,
-    /// For a sum, the most decimals seen. For a minimum or maximum, 1 if a cell was not a number.
+    /// For a sum, the most decimals seen. For a minimum or maximum, `DOUBT` or `TEXT` if there was either.
     peak: u32,
 }
 
@@ -133,7 +140,9 @@ impl Fold for Aggregates {
             return Ok(());
         }
         *count += 1;
-        for (((function, column, _), reader), accumulator) in self.each.iter().zip(columns).zip(slots) {
+        for (slot, (((function, column, _), reader), accumulator)) in
+            self.each.iter().zip(columns).zip(slots).enumerate()
+        {
             let cell = reader.cells.cell(row);
             match function {
                 Function::Distinct => {}
@@ -144,13 +153,21 @@ impl Fold for Aggregates {
                     }
                 }
                 Function::Min | Function::Max => {
-                    let numeric = if reader.peak == 0 {
-                        column.classify(batch, cell, row, &mut reader.missing)?
+                    let numeric = if reader.peak == TEXT {
+                        Ok(Numeric::Other)
                     } else {
-                        Numeric::Other
+                        column.classify(batch, cell, row, &mut reader.missing)
                     };
+                    let numeric = numeric.unwrap_or_else(|doubt| {
+                        reader.peak = DOUBT;
+                        let mut doubts = self.doubts.lock();
+                        doubts.insert((slot, batch.position(row)), doubt);
+                        let later = doubts.range((slot, 0)..(slot + 1, 0)).nth(1).map(|(place, _)| *place);
+                        later.inspect(|place| _ = doubts.remove(place));
+                        Numeric::Empty
+                    });
                     if let Numeric::Other = numeric {
-                        reader.peak = 1;
+                        reader.peak = TEXT;
                         if !reader.cells.is_ascii() {
                             batch.utf8(cell, row)?;
                         }
@@ -177,6 +194,14 @@ impl Fold for Aggregates {
                 column.report(reader.missing, batch, tally);
             }
         }
+    }
+
+    fn check(&self, mapped: &Tally) -> Result<()> {
+        self.doubts
+            .lock()
+            .iter()
+            .find(|((slot, _), _)| mapped.peak(*slot) == DOUBT)
+            .map_or(Ok(()), |(_, doubt)| Err(doubt.clone()))
     }
 
     fn write(&self, (count, Accumulators(slots)): &Self::Value, mapped: &Tally, out: &mut Rows) {

@@ -28,8 +28,9 @@ pub fn execute(
     let sample = |(name, spec): (&str, _)| Ok((name.to_owned(), link.sample(spec, &pipeline.names_used(name))?));
     let inputs: IndexMap<_, _> = pipeline.used_inputs().into_iter().map(sample).collect::<Result<_>>()?;
     let engine = Engine { dialect: run.take_inputs(&inputs, target, notify), ..engine.clone() };
-    let Script { setup, mut views, .. } = Script::of(pipeline, &inputs, &engine)?;
-    let destination = Destination::check(&link, pipeline, target, engine.dialect)?;
+    let Script { setup, mut views, steps } = Script::of(pipeline, &inputs, &engine)?;
+    let columns = steps.last().map(|(last, _)| last.bound.schema(&Tally::default())).unwrap_or_default();
+    let destination = Destination::check(&link, pipeline, target, (&columns, engine.dialect))?;
     setup.iter().try_for_each(|statement| link.rows(statement).map(drop))?;
 
     let mut tables: HashMap<_, _> = inputs.into_iter().map(|(name, input)| (name, Table::Input(input))).collect();

@@ -240,10 +240,12 @@ impl Lowering<'_> {
             )?;
             inputs.push(input);
             cells.push(format!("coalesce({value}, '')"));
-            scales.extend(
-                (wanted.function == Function::Sum)
-                    .then(|| (Measure::Decimals(slot), format!("max(tenon_scale(c{}))", cells.len() - 1))),
-            );
+            scales.extend((wanted.function == Function::Sum).then(|| {
+                (
+                    Measure::Decimals(slot),
+                    format!("CAST(max(length(regexp_extract(c{}, '[.](.*)', 1))) AS BIGINT)", cells.len() - 1),
+                )
+            }));
         }
         let rows = format!("SELECT {} FROM {}", inputs.join(",\n      "), self.map(0, false)?);
         let groups = self.tap(

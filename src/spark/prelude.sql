@@ -1,4 +1,5 @@
 SET spark.sql.ansi.enabled = true;
+SET spark.sql.variable.substitute = false;
 SET spark.sql.session.timeZone = UTC;
 SET spark.sql.parser.escapedStringLiterals = false;
 SET spark.sql.sources.partitionColumnTypeInference.enabled = false;
@@ -44,5 +45,5 @@ RETURN IF(exponent < 0, concat('0.', repeat('0', -exponent - 1), digits),
 
 CREATE OR REPLACE TEMPORARY FUNCTION tenon_float(text STRING) RETURNS STRING
 RETURN regexp_replace(replace(IF(text RLIKE '\\A-?\\d\\.\\d+E-?\\d+\\z', concat(IF(startswith(text, '-'), '-', ''),
-  tenon_shift(translate(substring_index(text, 'E', 1), '-.', ''), CAST(substring_index(text, 'E', -1) AS INT))
+  tenon_shift(translate(substring_index(text, 'E', 1), '-.', ''), try_cast(regexp_extract(text, 'E(.*)', 1) AS INT))
 ), text), 'Infinity', 'inf'), '\\.0*\\z|(\\.\\d*[1-9])0+\\z', '$1');

@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use polars::prelude::DataType;
 
-use super::sql::{identifier, literal, named, numbered, refusal};
+use super::sql::{check_parquet_names, identifier, literal, named, numbered, refusal};
 use crate::{
     data::{Column, Kind, Result, Source},
     format::{BadRows, Format, Input, Outline, ReadOptions},
@@ -120,7 +120,8 @@ pub fn read(view: &str, path: &str, input: &Input) -> Result<Vec<String>> {
                 .ok_or_else(|| refuse("has a field whose name holds both kinds of quote"))?;
             (define(&raw, "text", &[]), format!("(SELECT *, parse_json(line) AS record FROM {lines})"), cells)
         }
-        (Format::Parquet | Format::Arrow, _) => {
+        (Format::Parquet, _) => {
+            check_parquet_names(input.schema().names())?;
             let cells = own.iter().map(|column| {
                 typed_cell(column)
                     .ok_or_else(|| refuse(&format!("has the column {}, of a nested, binary or time type", column.name)))

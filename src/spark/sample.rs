@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     data::{Cancel, Error, Result, temporary_fault},
-    format::{Format, Input, Opener, ReadOptions, arrow_strings, format_of_name},
+    format::{Format, Input, Opener, arrow_as_parquet, arrow_strings, format_of_name},
     pipeline::InputSpec,
 };
 
@@ -55,7 +55,7 @@ impl Link {
             return Err(refusal(format!("{path} is empty, so it has no columns")));
         };
         let folder = tempfile::tempdir().map_err(temporary_fault)?;
-        let open = |name: &str, partitions: &[String], bytes: &[u8], options: &ReadOptions| {
+        let open = |name: &str, partitions: &[String], bytes: &[u8]| {
             let below = partitions
                 .iter()
                 .map(|column| format!("{}=0/", utf8_percent_encode(column, NON_ALPHANUMERIC)))
@@ -64,14 +64,14 @@ impl Link {
                 .and_then(|()| std::fs::write(folder.path().join(below + name), bytes))
                 .map_err(temporary_fault)?;
             let opener = Opener { alias: Some(spec.path.display().to_string()), ..Opener::default() };
-            opener.open(folder.path(), options, used)
+            opener.open(folder.path(), &spec.options, used)
         };
         let named = format_of_name(file.as_ref());
         if spec.options.format.or(named).map_or(is_parquet == "true", |format| format == Format::Parquet) {
             self.rows(&files("head", "parquet", &path, !partitions.is_empty(), &[]))?;
             let reply = self.connection.run(&format!("SELECT * FROM head LIMIT {HEAD_LINES}"), &self.cancel)?;
             let batch = reply.batches.first().ok_or_else(|| Error::fault("Spark sent no columns").at(&path))?;
-            return open("head.arrow", &[], batch, &ReadOptions { format: None, ..spec.options.clone() });
+            return open("head", &[], &arrow_as_parquet(batch)?);
         } else if let Some(format @ (Format::Arrow | Format::Xlsx)) = spec.options.format.or(named) {
             return Err(refusal(format!("{path} is {format}")));
         }
@@ -79,7 +79,7 @@ impl Link {
         let lines = |sql: &str| Ok::<_, Error>(self.rows(sql)?.into_iter().map(|row| format!("{}\n", row[0])).join(""));
         let of_file = format!("input_file_name() = {} AND input_file_block_start() = 0", literal(file));
         let mut text = lines(&format!("SELECT make_valid_utf8(value) FROM head WHERE {of_file} LIMIT {HEAD_LINES}"))?;
-        let input = open(&name, &partitions, text.as_bytes(), &spec.options)?;
+        let input = open(&name, &partitions, text.as_bytes())?;
         if !input.outline().is_ok_and(|outline| outline.format == Format::Jsonl) {
             return Ok(input);
         }
@@ -87,7 +87,7 @@ impl Link {
         text += &lines(
             "SELECT min(value) FROM head WHERE trim(value) <> '' GROUP BY schema_of_variant(parse_json(value)) ORDER BY 1",
         )?;
-        open(&name, &partitions, text.as_bytes(), &spec.options)
+        open(&name, &partitions, text.as_bytes())
     }
 }
 

@@ -58,6 +58,13 @@ pub fn identifier(name: &str) -> String {
     }
 }
 
+/// Hadoop expands `${...}` in a Parquet file's schema, whatever the quoting.
+pub fn check_parquet_names<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<(), Error> {
+    names
+        .find(|name| name.contains("${"))
+        .map_or(Ok(()), |name| Err(refusal(format!("it would change the Parquet column name {name}"))))
+}
+
 /// `c0, c1` or `k0, k1`.
 pub fn numbered(prefix: &str, count: usize) -> String {
     (0..count).map(|index| format!("{prefix}{index}")).join(", ")

@@ -7,7 +7,7 @@ use super::{
     lower::Statement,
     read::{cluster_path, files},
     sample::Link,
-    sql::{identifier, literal, refusal},
+    sql::{check_parquet_names, identifier, literal, refusal},
 };
 use crate::{
     data::{Column, Dialect, Error, Kind, Result, Schema},
@@ -64,7 +64,12 @@ fn exists(link: &Link, path: &str) -> Result<bool> {
 
 impl Destination {
     /// Where `target` is on the cluster, if it has a path and may be replaced.
-    pub fn check(link: &Link, pipeline: &Pipeline, target: &Target, dialect: Dialect) -> Result<Option<Self>> {
+    pub fn check(
+        link: &Link,
+        pipeline: &Pipeline,
+        target: &Target,
+        (schema, dialect): (&Schema, Dialect),
+    ) -> Result<Option<Self>> {
         let Some(given) = &target.path else { return Ok(None) };
         let path = cluster_path(given)?.trim_end_matches('/').to_owned();
         let refuse = |why: &str| Err(Error::usage(format!("the output {path} {why}")).remedy("write somewhere else"));
@@ -79,6 +84,7 @@ impl Destination {
         }
         let format =
             target.format.unwrap_or(if dialect == Dialect::Csv { OutputFormat::Csv } else { OutputFormat::Tsv });
+        check_parquet_names(schema.names().filter(|_| format == OutputFormat::Parquet))?;
         if format == OutputFormat::Arrow {
             return Err(refusal("it can't write Arrow files"));
         } else if path.contains(['*', '?', '[', '{', '\\']) {

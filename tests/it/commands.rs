@@ -130,3 +130,16 @@ fn messages_show_control_characters() {
     let sandbox = Sandbox::with(&[("t.csv", "k,v\na,1\nb,\x1b[2J\n")]);
     sandbox.sh("tenon group t.csv --on k --agg 'sum(v)'").fails(1, &["t.csv, line 3", "␛[2J"]);
 }
+
+#[test]
+fn a_doubtful_number_matters_to_a_maximum_only_among_numbers() {
+    let sandbox = Sandbox::with(&[("text.csv", "k;v\na;1.250\na;beta\n"), ("numbers.csv", "k;v\na;1.250\na;3\n")]);
+    for size in ["1", "1M"] {
+        sandbox
+            .sh(&format!("tenon group text.csv --on k --agg 'max(v)' --split-size {size}"))
+            .prints("k,count,max_v\na,2,beta\n");
+        sandbox
+            .sh(&format!("tenon group numbers.csv --on k --agg 'max(v)' --split-size {size}"))
+            .fails(1, &["line 2", "--decimal"]);
+    }
+}

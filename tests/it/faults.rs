@@ -65,5 +65,5 @@ fn a_killed_run_leaves_no_temporary_file() {
 #[test]
 fn a_closed_pipe_is_no_error() {
     large().sh("tenon filter t.csv | head -n 1").prints("k,v\n");
-large().sh("tenon filter t.csv --keep k | head -n 1; LC_ALL=C ls k/result").prints("k,v\n_SUCCESS\npart-00000\n");
+    large().sh("tenon filter t.csv --keep k | head -n 1; LC_ALL=C ls k/result").prints("k,v\n_SUCCESS\npart-00000\n");
 }

@@ -87,3 +87,8 @@ fn amazon_metadata_has_a_row_for_each_review() {
     ];
     read_at_every_split_size("t.txt", text.as_bytes(), "", &rows.map(|row| row.split('|').map(String::from).collect()));
 }
+
+#[test]
+fn utf16_that_ends_in_half_a_character_reads_alike() {
+    read_at_every_split_size("t.txt", b"\xff\xfea\0b\0c", "", &[vec!["ab\u{fffd}".into()]]);
+}

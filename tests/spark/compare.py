@@ -25,7 +25,7 @@ def setUpModule():
     unittest.addModuleCleanup(shutil.rmtree, folder)
     shutil.copytree(SAMPLES, folder, dirs_exist_ok=True)
     os.chdir(folder)
-    for name, keys, step in [("l.csv", KEYS[:13], 1), ("r.csv", KEYS[3:], 2), ("third.csv", KEYS[::2], 3)]:
+    for name, keys, step in [("l.csv", KEYS[:13], 1), ("r.csv", KEYS[3:], 2), ("third.csv", KEYS[::3], 3)]:
         rows = [[key, "xy"[(index + copy) * step % 2] * (index % 5 > 0), NUMBERS[(index * step + copy) % 9], f"{name} {index}"]
                 for index, key in enumerate(keys) for copy in range(1 + index * step % 3)]
         with open(name, "w", newline="") as file:
@@ -109,12 +109,13 @@ class Comparison(unittest.TestCase):
             self.agree(f"filter {file}")
 
     def test_the_cluster_writes_the_output(self):
-        command = "group l.csv --on 1,4 --agg 'sum(n)'"
+        command = "group l.csv --on 1,2 --agg 'sum(n)'"
         for output in ["o.csv", "o.tsv.gz", "o.jsonl", "o.parquet", "o.csv"]:
             self.run_well(command, "-o", f"file://{os.getcwd()}/{output}", "--spark", CLUSTER)
             self.run_well(command, "-o", f"local-{output}")
             read = "filter --to csv --where 'sum_n >= 0' --select 1,2,3"
             self.assertEqual(self.run_well(read, output), self.run_well(read, f"local-{output}"), output)
+        self.refuses("filter l.csv -o odd.parquet", 2, "column name")
         Path("mine").mkdir()
         Path("mine/notes").write_text("keep")
         self.refuses("filter l.csv -o mine", 2, "not written by tenon")
@@ -122,7 +123,7 @@ class Comparison(unittest.TestCase):
         self.assertEqual(Path("mine/notes").read_text(), "keep")
 
     def test_the_script_runs_without_the_client(self):
-        Path("odd.toml").write_text(f"inputs = {{l.path = 'l.csv', r.path = 'r.csv'}}\nsteps = [{{op = 'join', from = ['l', 'r'], on = '1', strategy = 'semijoin'}}]")
+        Path("odd.toml").write_text("inputs = {l.path = 'l.csv', r.path = 'r.csv'}\nsteps = [{op = 'join', from = ['l', 'r'], on = '1', strategy = 'semijoin'}]")
         Path("odd.sql").write_text(tenon("sql odd.toml").stdout + "INSERT OVERWRITE DIRECTORY 'by-script' USING json SELECT * FROM result;")
         subprocess.run([f"{os.environ['SPARK_HOME']}/bin/spark-sql", "--conf", "spark.ui.enabled=false", "-f", "odd.sql"], check=True, capture_output=True)
         self.assertEqual(sorted(self.run_well("filter by-script --to csv")), sorted(self.run_well("run odd.toml")))

@@ -1,6 +1,7 @@
 //! Parquet and Arrow, through Polars.
 
 mod read;
+mod stream;
 mod values;
 mod write;
 
@@ -10,7 +11,8 @@ use std::{
 };
 
 use polars::prelude::{PolarsError, PolarsResult};
-pub use read::{ColumnarFile, arrow_strings};
+pub use read::ColumnarFile;
+pub use stream::{arrow_as_parquet, arrow_strings};
 pub use write::{ColumnarWriter, Frame};
 
 use crate::data::{Error, Result};

@@ -152,26 +152,6 @@ impl ColumnarFile {
     }
 }
 
-/// The rows of an Arrow stream, as text.
-pub fn arrow_strings(mut stream: &[u8]) -> Result<Vec<Vec<String>>> {
-    guarded("an Arrow stream", REMEDY, || {
-        let (metadata, mut rows) = (ipc::read_stream_metadata(&mut stream)?, Vec::new());
-        for batch in ipc::StreamReader::new(Cursor::new(stream), metadata, None) {
-            let ipc::StreamState::Some(batch) = batch? else { break };
-            let (first, all) = (rows.len(), (0..batch.len() as u32).collect::<Vec<_>>());
-            rows.resize(first + batch.len(), Vec::new());
-            for array in batch.arrays() {
-                let mut cells = Cells::of_one_column(batch.len());
-                values::render(&series(vec![array.clone()])?, &all, &mut cells)?;
-                rows[first..].iter_mut().zip(&all).for_each(|(row, index)| {
-                    row.push(String::from_utf8_lossy(cells.column(0).cell(*index)).into_owned())
-                });
-            }
-        }
-        Ok(rows)
-    })
-}
-
 /// The nearest type that this build of Polars has.
 fn supported(dtype: &ArrowDataType) -> ArrowDataType {
     let inner = |field: &ArrowField| ArrowField::new(field.name.clone(), supported(&field.dtype), true);
@@ -189,7 +169,7 @@ fn supported(dtype: &ArrowDataType) -> ArrowDataType {
     }
 }
 
-fn series(arrays: Vec<Box<dyn Array>>) -> PolarsResult<Series> {
+pub(super) fn series(arrays: Vec<Box<dyn Array>>) -> PolarsResult<Series> {
     let convert = |array: Box<dyn Array>| match supported(array.dtype()) {
         dtype if dtype == *array.dtype() => Ok(array),
         dtype => polars_compute::cast::cast_default(&*array, &dtype),
