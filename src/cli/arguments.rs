@@ -46,7 +46,7 @@ pub struct ExplorerArguments {
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]
-    Operation(Operation),
+    Operation(Box<Operation>),
     /// Run a pipeline file
     #[command(
         after_help = "Example:\n  tenon run difference.toml --input reviews=full-amazon-meta.txt -o customers.csv"

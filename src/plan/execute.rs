@@ -7,36 +7,15 @@ use indexmap::IndexMap;
 use super::{
     Bound, Notice, Role, Run, Table, Work,
     keyed_jobs::run_sharing_scan,
-    stage::{Context, Stage},
+    stage::{Context, Delivery, Stage},
 };
 use crate::{
     data::{Error, ErrorKind, Result, Tally},
     engine::Engine,
-    format::{Depth, Input, Opener, Target, Writer},
+    format::{Depth, Input, Opener, Writer},
     jobs::CopyRows,
     pipeline::{Pipeline, Step, is_url},
 };
-
-/// What becomes of the jobs' rows.
-pub enum Delivery {
-    /// The last job writes straight to the target, and keeps nothing.
-    Stream(Target),
-    /// The result is kept, to be written to the target afterwards.
-    Keep(Target),
-    /// Every job's rows are kept, and in an order that is the same on every run.
-    KeepAll(Target),
-}
-
-impl Delivery {
-    pub(super) fn shows_every_job(&self) -> bool {
-        matches!(self, Self::KeepAll(_))
-    }
-
-    fn target(&self) -> &Target {
-        let (Self::Stream(target) | Self::Keep(target) | Self::KeepAll(target)) = self;
-        target
-    }
-}
 
 fn open_inputs(pipeline: &Pipeline, opener: &Opener) -> Result<IndexMap<String, Arc<Input>>> {
     let base = pipeline.file.as_ref().map(|file| file.with_file_name("")).unwrap_or_default();

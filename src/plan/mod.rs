@@ -13,9 +13,10 @@ mod strategy;
 mod table;
 
 pub(crate) use bind::{Bound, Side, Work};
-pub(crate) use execute::{Delivery, execute};
+pub(crate) use execute::execute;
 pub(crate) use outline::Role;
 pub use run::Run;
 pub(crate) use run::{Notice, StepRun};
+pub(crate) use stage::Delivery;
 pub(crate) use strategy::JoinPlan;
 pub(crate) use table::Table;

@@ -4,13 +4,34 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::{Bound, JoinPlan, Notice, Role, Run, StepRun, execute::Delivery, table::Changes};
+use super::{Bound, JoinPlan, Notice, Role, Run, StepRun, table::Changes};
 use crate::{
     data::{Change, Dataset, Result, Schema, Sink},
     engine::{Engine, Feed, Job, JobStatus, Output, Reuse},
-    format::Writer,
+    format::{Target, Writer},
     jobs::Misses,
 };
+
+/// What becomes of the jobs' rows.
+pub enum Delivery {
+    /// The last job writes straight to the target, and keeps nothing.
+    Stream(Target),
+    /// The result is kept, to be written to the target afterwards.
+    Keep(Target),
+    /// Every job's rows are kept, and in an order that is the same on every run.
+    KeepAll(Target),
+}
+
+impl Delivery {
+    pub(super) fn shows_every_job(&self) -> bool {
+        matches!(self, Self::KeepAll(_))
+    }
+
+    pub(super) fn target(&self) -> &Target {
+        let (Self::Stream(target) | Self::Keep(target) | Self::KeepAll(target)) = self;
+        target
+    }
+}
 
 /// What all the steps of a run share.
 pub struct Context<'a> {

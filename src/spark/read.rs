@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use polars::prelude::DataType;
 
-use super::sql::{check_parquet_names, identifier, literal, named, numbered, refusal};
+use super::sql::{check_parquet_names, identifier, literal, named, numbered, refusal, spark_type};
 use crate::{
     data::{Column, Kind, Result, Source},
     format::{BadRows, Format, Input, Outline, ReadOptions},
@@ -175,7 +175,7 @@ fn typed_cell(column: &Column) -> Option<String> {
     match &column.kind {
         Kind::Typed(DataType::Float32 | DataType::Float64) => Some(format!("tenon_float({text})")),
         Kind::Typed(DataType::Datetime(_, Some(_))) => Some(format!("concat({text}, '+00:00')")),
-        Kind::Typed(dtype) => super::write::spark_type(dtype).map(|_| text),
+        Kind::Typed(dtype) => spark_type(dtype).map(|_| text),
         _ => Some(text),
     }
 }

@@ -4,6 +4,7 @@
 use std::{collections::HashMap, fmt::Write};
 
 use itertools::Itertools;
+use polars::prelude::DataType;
 use unicode_normalization::{IsNormalized, char::canonical_combining_class, is_nfc_quick};
 
 use crate::data::{Counter, Error};
@@ -63,6 +64,26 @@ pub fn check_parquet_names<'a>(mut names: impl Iterator<Item = &'a str>) -> Resu
     names
         .find(|name| name.contains("${"))
         .map_or(Ok(()), |name| Err(refusal(format!("it would change the Parquet column name {name}"))))
+}
+
+pub fn spark_type(dtype: &DataType) -> Option<String> {
+    let name = match dtype {
+        DataType::Decimal(precision, scale) => return Some(format!("DECIMAL({precision}, {scale})")),
+        DataType::Boolean => "BOOLEAN",
+        DataType::Int8 => "TINYINT",
+        DataType::Int16 | DataType::UInt8 => "SMALLINT",
+        DataType::Int32 | DataType::UInt16 => "INT",
+        DataType::Int64 | DataType::UInt32 => "BIGINT",
+        DataType::UInt64 => "DECIMAL(20, 0)",
+        DataType::Float32 => "FLOAT",
+        DataType::Float64 => "DOUBLE",
+        DataType::Date => "DATE",
+        DataType::Datetime(_, None) => "TIMESTAMP_NTZ",
+        DataType::Datetime(_, Some(_)) => "TIMESTAMP",
+        DataType::Null => "STRING",
+        _ => return None,
+    };
+    Some(name.into())
 }
 
 /// `c0, c1` or `k0, k1`.

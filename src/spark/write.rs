@@ -1,13 +1,12 @@
 //! Has the cluster write a result, to a folder that is new or is tenon's own.
 
 use itertools::Itertools;
-use polars::prelude::DataType;
 
 use super::{
     lower::Statement,
     read::{cluster_path, files},
     sample::Link,
-    sql::{check_parquet_names, identifier, literal, refusal},
+    sql::{check_parquet_names, identifier, literal, refusal, spark_type},
 };
 use crate::{
     data::{Column, Dialect, Error, Kind, Result, Schema},
@@ -17,26 +16,6 @@ use crate::{
 
 /// Readers leave out a name that starts with `_`.
 const MARKER: &str = "_tenon";
-
-pub fn spark_type(dtype: &DataType) -> Option<String> {
-    let name = match dtype {
-        DataType::Decimal(precision, scale) => return Some(format!("DECIMAL({precision}, {scale})")),
-        DataType::Boolean => "BOOLEAN",
-        DataType::Int8 => "TINYINT",
-        DataType::Int16 | DataType::UInt8 => "SMALLINT",
-        DataType::Int32 | DataType::UInt16 => "INT",
-        DataType::Int64 | DataType::UInt32 => "BIGINT",
-        DataType::UInt64 => "DECIMAL(20, 0)",
-        DataType::Float32 => "FLOAT",
-        DataType::Float64 => "DOUBLE",
-        DataType::Date => "DATE",
-        DataType::Datetime(_, None) => "TIMESTAMP_NTZ",
-        DataType::Datetime(_, Some(_)) => "TIMESTAMP",
-        DataType::Null => "STRING",
-        _ => return None,
-    };
-    Some(name.into())
-}
 
 /// The query of a step's rows, under their own names. `cell` gives the value of `c0`, `c1`...
 pub fn with_names(statement: &Statement, schema: &Schema, cell: impl Fn(usize, &Column) -> String) -> String {

@@ -131,7 +131,7 @@ impl<'a> Canvas<'a> {
     }
 
     /// Writes at the left of `row`, and leaves in it what is still free. Returns what was written on.
-    pub fn write(&mut self, row: &mut Rect, line: &[(Ink, String)]) -> Rect {
+    pub fn write(&mut self, row: &mut Rect, line: &Line) -> Rect {
         let start = *row;
         for (ink, text) in line.iter().filter(|_| !start.is_empty()) {
             let text = words::clipped(text, row.width.into());

@@ -77,7 +77,7 @@ fn json_reads_as_serde_wrote_it() {
 
 #[test]
 fn amazon_metadata_has_a_row_for_each_review() {
-    let text = "# comment\r\nTotal items: 3\r\n\r\nId:   0\r\nASIN: 01\r\n  discontinued product\r\n\r\n\
+    let text = "# comment\r\nTotal items: 3\r\n\r\nId:   0\r\nASIN: 01\r\n  title: T\r\nId:  \r\n  discontinued product\r\n\r\n\
         Id:   1\r\nASIN: 02\r\n  title: A title: that\r\nruns on\r\n  group: Book\r\n  salesrank: -1\r\n  similar: 0\r\n  \
         categories: 1\r\n   |Books[1]\r\n  reviews: total: 2  downloaded: 2  avg rating: 5\r\n    \
         2000-7-8  cutomer:  A1  rating: 5  votes:  10  helpful:   9\r\n    2003-12-14  cutomer: A2  rating: 1  votes: 0  helpful: 0\r\n";

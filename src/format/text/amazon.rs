@@ -63,7 +63,7 @@ fn review(bytes: &[u8], line: Range<usize>) -> Option<([u8; 10], [Range<usize>; 
 impl Parser for Amazon {
     /// A record is a product, which is whole only when the next one starts.
     fn whole_records(&self, text: &[u8], line_end: u8) -> usize {
-        memmem::rfind(text, &[line_end, b'I', b'd', b':', b' ']).map_or(0, |at| at + 1)
+        memmem::rfind(text, &[line_end, b'I', b'd', b':']).map_or(0, |at| at + 1)
     }
 
     fn parse(&self, cells: &mut Cells, mut range: Range<usize>, findings: &mut Findings) -> usize {
@@ -78,7 +78,7 @@ impl Parser for Amazon {
                 text.starts_with(label).then(|| trimmed(&cells.bytes, line.start + label.len()..line.end))
             };
             let continues_title = std::mem::take(&mut in_title) && !text.starts_with(b"group:");
-            if let Some(id) = after(b"Id: ").filter(|_| !is_indented) {
+            if let Some(id) = after(b"Id:").filter(|_| !is_indented) {
                 if findings.is_full(cells) {
                     return line.start;
                 }

@@ -5,7 +5,11 @@ use std::ops::Range;
 use foldhash::HashMap;
 use jiter::{Jiter, JiterError, Peek};
 
-use super::{Findings, Parser, json_template::Template, parser::next_line};
+use super::{
+    Findings, Parser,
+    json_template::{Template, Value},
+    parser::next_line,
+};
 use crate::data::{Cells, DecimalMark, Number, words};
 
 const MAX_DEPTH: usize = 128;
@@ -19,17 +23,6 @@ pub enum JsonLayout {
     Sequence,
     /// The items of an array. Reading starts after its `[`.
     Array,
-}
-
-/// A field's value, with its place in the record.
-pub enum Value<'a> {
-    Null,
-    Bool(Range<usize>),
-    Number(Range<usize>),
-    String(Range<usize>),
-    /// A string that had escapes, without them.
-    Unescaped(&'a [u8]),
-    Array(Range<usize>),
 }
 
 /// Why a record can't be read.

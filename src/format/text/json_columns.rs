@@ -9,7 +9,8 @@ use rayon::prelude::*;
 
 use super::{
     Findings, JsonLayout, Parser, Reading, TextFile,
-    json::{Fields, Flaw, Value},
+    json::{Fields, Flaw},
+    json_template::Value,
 };
 use crate::data::{Cancel, Cells, Error, Kind, MAX_COLUMNS, Result, Tally};
 

@@ -3,8 +3,18 @@
 
 use std::ops::Range;
 
-use super::json::Value;
 use crate::data::{BLOCK, Piece};
+
+/// A field's value, with its place in the record.
+pub enum Value<'a> {
+    Null,
+    Bool(Range<usize>),
+    Number(Range<usize>),
+    String(Range<usize>),
+    /// A string that had escapes, without them.
+    Unescaped(&'a [u8]),
+    Array(Range<usize>),
+}
 
 /// A valid line, with its values taken out.
 #[derive(Default)]

@@ -49,7 +49,8 @@ impl App {
                 (None, _) => {}
             },
             (Command::Back, Screen::Picker(picker)) => {
-                if !picker.back() && !self.draft.pipeline().steps.is_empty() {
+                let leaves = !picker.back() && !self.draft.pipeline().steps.is_empty();
+                if leaves {
                     self.screen = Screen::Dashboard;
                 }
             }
@@ -60,7 +61,8 @@ impl App {
                 form.submit().into_iter().for_each(|pipeline| self.run_changed(pipeline))
             }
             (Command::Back, Screen::Form(form)) => {
-                if !form.back() {
+                let was_in_fields = form.back();
+                if !was_in_fields {
                     let picker = |(pipeline, picks)| Screen::Picker(Box::new(Picker::new(pipeline, picks)));
                     self.screen = form.picks().map_or(Screen::Dashboard, picker);
                 }
@@ -148,7 +150,7 @@ impl App {
                     .map(|_| file.map_or("pipeline.toml".into(), |file| file.display().to_string()))
                     .map(|name| self.ask(Asking::Save, name))?;
             }
-            Command::CopyCommand => {
+            Command::CopyScript => {
                 let of_file =
                     || Some(format!("tenon run {}", shlex::try_quote(self.followed.as_ref()?.to_str()?).ok()?));
                 let unsaved = || Error::usage("several steps need a pipeline file").remedy("save one with W");

@@ -155,7 +155,10 @@ impl App {
             (_, _, Some(Spot::Command(command))) => return self.perform(command),
             (_, Screen::Picker(picker), Some(Spot::Row(_, row))) => picker.point_at(row),
             (_, Screen::Form(form), Some(Spot::Row(Pane::Fields, row))) => {
-                return form.point_at(Pane::Fields, row).then(|| form.cycle(true)).unwrap_or_default();
+                if form.point_at(Pane::Fields, row) {
+                    form.cycle(true);
+                }
+                false
             }
             (_, Screen::Form(form), Some(Spot::Row(pane, row))) => form.point_at(pane, row) && !form.is_waiting(),
             (_, Screen::Dashboard, Some(Spot::Row(pane, row))) => self.dashboard.point_at(pane, row, None),
