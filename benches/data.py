@@ -87,7 +87,7 @@ TABLES = {
     "facts-last.csv": facts(KEYS["plain"], SOME, key_last=True),
     "facts-upper.csv": facts(f"upper({KEYS['plain']})", SOME),
     # Inputs of ten times a 256 MiB budget.
-    "big-a.tsv": facts(CUSTOMER, pick(30, 20 * M), 20 * M, ", md5(i::VARCHAR) AS note"),
+    "big-a.tsv": facts(CUSTOMER, pick(30, 20 * M), 21 * M, ", md5(i::VARCHAR) AS note"),
     "big-b.tsv": facts(CUSTOMER, pick(31, 20 * M), 20 * M, ", md5(i::VARCHAR) AS note"),
     "hot-a.tsv": facts("k", "CASE WHEN i % 2 = 0 THEN 0 ELSE i END", 12 * M, ", md5(i::VARCHAR) AS note"),
     "hot-b.tsv": facts("k", "CASE WHEN i < 3 THEN 0 ELSE i END", 6, ", md5(i::VARCHAR) AS note"),

@@ -64,6 +64,14 @@ impl Counter {
         self.get_documentation().unwrap_or_default()
     }
 
+    /// Whether it depends on scheduling and reuse, and not on the data alone.
+    pub(crate) fn is_physical(self, has_reducers: bool) -> bool {
+        use Counter::*;
+        let is_shuffled =
+            matches!(self, CombineInputRecords | CombineOutputRecords | ReduceInputRecords | SpilledRecords);
+        self.counts_bytes() || is_shuffled || (self == MapOutputRecords && has_reducers)
+    }
+
     pub(crate) fn counts_bytes(self) -> bool {
         matches!(self, Self::ReduceShuffleBytes | Self::BytesRead | Self::BytesReused | Self::BytesWritten)
     }

@@ -1,9 +1,7 @@
 //! Mappers that emit keys, and the table in which each one combines equal keys before the shuffle.
 
 use super::Scatter;
-use crate::data::{
-    Batch, Counter, KeyTable, Keys, Piece, Result, Tally, prefetch, prefetch_whole, read_varint, write_varint,
-};
+use crate::data::{Batch, Counter, KeyTable, Keys, Piece, Result, Tally, prefetch_whole, read_varint, write_varint};
 
 /// At this many keys, a mapper asks whether its table is worth its time.
 const FIRST_REVIEW: usize = 256 << 10;
@@ -113,12 +111,12 @@ impl<V: Partial> Table<V> {
                 table.append(key(index), values.len() as u32 - 1, None)
             });
             places[index] = table.word(entry);
-            prefetch(values, places[index] as usize);
+
             entry
         });
         // A loop of its own lets the processor fetch many values at once.
         for (index, place) in places.iter().enumerate() {
-            if let Some(later) = places.get(index + 16).filter(|_| size_of::<V>() > 16) {
+            if let Some(later) = places.get(index + 16) {
                 prefetch_whole(values, *later as usize);
             }
             let value = &mut values[*place as usize];

@@ -229,7 +229,7 @@ impl Account {
             .collect_vec();
         match (holders.len(), self.names.len()) {
             (0, _) => "empty key".into(),
-            (1, 1) => holders[0].clone(),
+            (1, 1) => format!("in {}", holders[0]),
             (1, _) => format!("{} only", holders[0]),
             (2, 2) => "both".into(),
             (some, all) if some == all => "all".into(),

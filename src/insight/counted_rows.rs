@@ -15,10 +15,7 @@ use crate::{
 
 /// Whether a counter can be opened as a table.
 pub fn stands_for_rows(counter: Counter) -> bool {
-    use Counter::*;
-    !counter.counts_bytes()
-        && ![SkippedRecords, CombineInputRecords, CombineOutputRecords, ReduceInputRecords, SpilledRecords]
-            .contains(&counter)
+    !counter.is_physical(false) && counter != Counter::SkippedRecords
 }
 
 impl Inquiry {

@@ -22,7 +22,7 @@ fn from_an_empty_start_to_a_saved_pipeline_that_gives_the_same_rows() {
     let mut terminal = Terminal::explore(&sandbox, "", SMALL);
     terminal.press("/pets /own\r").shows("key of pets.csv +owner").press("\r").shows("1 of 3 ");
     terminal.shows("1 key would match but for case").press("m").shows("1 of 4 ");
-    terminal.press("llln\r2\t\tsu\tki\t)\r").shows("group join on town").shows("Oslo +3 +42").shows("Rome +1 +4");
+    terminal.press("#to\t\rn\r2\t\tsu\tki\t)\r").shows("group join on town").shows("Oslo +3 +42").shows("Rome +1 +4");
     terminal
         .press("q")
         .shows("not saved")
@@ -128,7 +128,7 @@ fn random_keys_and_sizes_cause_no_panic() {
         "\r", "\r", "\r", "\t", "\t", ESC, ESC, "\x1b[Z", "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D", "\x1b[5~", "\x1b[6~",
         "\x7f", "\x14", "é", "東",
     ];
-    // No key quits, and no typed path leads out of the folder.
+    // No key quits, and the folder is too deep for the picker to climb out of the sandbox.
     let letters = "123456790 []<>#_!:?,'\"(=defghijklmnoprstuwxyzFGNOSTUWY";
     for (seed, arguments) in
         ["owners.csv pets.csv", "semijoin.toml", "difference.toml", "logs.tsv", "odd.csv odd.csv pets.csv"]
@@ -136,9 +136,10 @@ fn random_keys_and_sizes_cause_no_panic() {
             .enumerate()
     {
         let (sandbox, mut random) = (pets(), fastrand::Rng::with_seed(seed as u64));
-        sandbox.write("a/b/c/odd.csv", "東京,\"x\ny\",\n\u{1b}[1m,e\u{301}\u{202e},1\n,,2\n");
-        sandbox.sh(&format!("cp *.csv '{}'/sample-data/* a/b/c", crate::support::ROOT)).succeeds();
-        let mut terminal = Terminal::start(&sandbox, &format!("cd a/b/c; exec \"$TENON\" {arguments}"), SMALL);
+        let deep = "a/".repeat(30);
+        sandbox.write(&format!("{deep}odd.csv"), "東京,\"x\ny\",\n\u{1b}[1m,e\u{301}\u{202e},1\n,,2\n");
+        sandbox.sh(&format!("cp *.csv '{}'/sample-data/* {deep}", crate::support::ROOT)).succeeds();
+        let mut terminal = Terminal::start(&sandbox, &format!("cd {deep}; exec \"$TENON\" {arguments}"), SMALL);
         terminal.shows(" tenon ");
         for _ in 0..900 {
             match random.u8(..40) {

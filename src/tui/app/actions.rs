@@ -189,11 +189,17 @@ impl App {
                 grid.find(if command == Command::FindNext { Direction::Down } else { Direction::Up }, &self.workers);
             }
             Command::Find | Command::FindNext | Command::FindPrevious => self.ask(Asking::Find, ""),
-            Command::GoToRow => self.ask(Asking::Row, ""),
-            Command::Filter => {
-                let text = grid.arrangement().filter.as_ref().map(ToString::to_string).unwrap_or_default();
-                let words = grid.names().iter().map(|name| spelt(name)).collect();
-                self.overlay = Some(Overlay::Prompt(Prompt { words, ..Prompt::new(Asking::Filter, text) }));
+            Command::GoTo | Command::Filter => {
+                let filter = grid.arrangement().filter.as_ref().map(ToString::to_string).unwrap_or_default();
+                let prompt = if command == Command::GoTo {
+                    Prompt::new(Asking::Place, "")
+                } else {
+                    Prompt::new(Asking::Filter, filter)
+                };
+                self.overlay = Some(Overlay::Prompt(Prompt {
+                    words: grid.names().iter().map(|name| spelt(name)).collect(),
+                    ..prompt
+                }));
             }
             Command::Profile => {
                 let (rows, column) = (grid.finished_rows()?, grid.place().1);
@@ -278,11 +284,12 @@ impl App {
                 grid.find(Direction::Down, &self.workers);
             }
             (_, None) => {}
-            (Asking::Row, Some(text)) => {
-                let number: u64 =
-                    text.replace([',', '_'], "").parse().map_err(|_| Error::usage("that is not a number"))?;
-                grid.map(|grid| grid.cursor.go_to(number.saturating_sub(1), grid.row_count()))?;
-            }
+            (Asking::Place, Some(text)) => match (grid?, text.replace([',', '_'], "").parse::<u64>()) {
+                (grid, Ok(number)) => grid.cursor.go_to(number.saturating_sub(1), grid.row_count()),
+                (grid, Err(_)) => {
+                    grid.column = grid.rows().ok_or_else(no_table)?.schema.find_all(text, "the table")?[0]
+                }
+            },
             (Asking::Key, Some(text)) => self.trace(vec![text.into()])?,
             (Asking::Open, Some(text)) => self.risk(Risk::Open(super::files::path_of(text))),
             (Asking::Save, Some(text)) => self.save(Saving::pipeline(text), false),

@@ -11,6 +11,9 @@ use crate::{
     tui::query::{Lane, Latest, Same, Workers},
 };
 
+/// Comparing two results shuffles both, so larger ones wait until the user looks.
+const COMPARED_UNASKED: u64 = 64 << 20;
+
 /// A step's account, with the step that it is for.
 pub struct StepAccount {
     pub step: StepRun,
@@ -29,7 +32,13 @@ pub struct Insights {
 
 impl Insights {
     /// `run` has succeeded, `step` is the one on show, and `earlier` is the result before.
-    pub fn settle(&mut self, run: &Run, step: Option<StepRun>, earlier: Option<&Arc<Dataset>>, workers: &Workers) {
+    pub fn settle(
+        &mut self,
+        run: &Run,
+        step: Option<StepRun>,
+        (earlier, shows_changes): (Option<&Arc<Dataset>>, bool),
+        workers: &Workers,
+    ) {
         _ = (self.account.poll(), self.warnings.poll(), self.changes.poll());
         let step = step.filter(|step| step.bound.step.op != Op::Filter);
         if self.asked_of.as_ref() != step.as_ref().map(|step| &step.bound.step) {
@@ -48,6 +57,11 @@ impl Insights {
             workers.ask(Lane::Unasked, move |inquiry| Ok(wrong_keys(&inquiry.engine, &steps)))
         });
         match earlier.cloned().zip(run.result()) {
+            Some((old, new))
+                if !shows_changes && new.bytes().max(old.bytes()) > COMPARED_UNASKED && new.after(&old).is_none() =>
+            {
+                self.changes.pause()
+            }
             Some((old, new)) => self
                 .changes
                 .follow(Same(new.clone()), |_| workers.ask(Lane::Unasked, move |inquiry| inquiry.changes(&old, &new))),

@@ -176,7 +176,7 @@ impl Dashboard {
         let is_named = |step: &Step| {
             failure.as_ref().is_some_and(|error| error.message().starts_with(&format!("step \"{}\"", step.name)))
         };
-        let selected = self.step().filter(|_| failure.is_none() || self.selected.is_some());
+        let selected = self.step().filter(|_| self.selected.is_some());
         let is_selected = |step: &Step| selected.as_ref().is_some_and(|own| own.bound.step.name == step.name);
         let steps = || pipeline.steps.iter();
         steps().position(is_named).or_else(|| steps().position(is_selected)).or(pipeline.steps.len().checked_sub(1))
@@ -286,7 +286,7 @@ impl Dashboard {
             .clone()
             .filter(|good| !self.is_remote && self.shown().is_some_and(|shown| Arc::ptr_eq(shown, good)))
         {
-            self.insights.settle(&run, self.step(), self.earlier_result.as_ref(), workers);
+            self.insights.settle(&run, self.step(), (self.earlier_result.as_ref(), self.tab == Tab::Changes), workers);
         }
         let at = self
             .shown()

@@ -18,7 +18,7 @@ use crate::{
     engine::{JobStatus, Phase, Reuse},
     insight::Account,
     tui::{
-        canvas::{Canvas, Line, Pane, bar, spans, wrapped},
+        canvas::{Canvas, Line, Pane, bar, spans, take_left, take_top, width_of, wrapped},
         theme::Ink,
     },
 };
@@ -132,14 +132,16 @@ impl Dashboard {
         let inside = canvas.panel(area, &format!("Counters · {}", item.label(run)), is_focused);
         let before = self.history.before(run.number).filter(|before| before.pipeline == run.pipeline);
         let before = before.and_then(|before| before.jobs.iter().find(|job| Item::Job(job.name.clone()) == item));
+        let has_reducers =
+            self.place().is_some_and(|place| place.job.is_some_and(|(role, _)| place.step.has_reducers(role)));
         let change = |&(counter, value): &(Counter, u64)| {
-            delta(before.filter(|_| !counter.counts_bytes()).map(|job| job.counters.get(counter)), value)
+            delta(before.filter(|_| !counter.is_physical(has_reducers)).map(|job| job.counters.get(counter)), value)
         };
-        let room = counted.iter().map(|entry| crate::tui::canvas::width_of(&change(entry))).max().unwrap_or(0);
+        let room = counted.iter().map(|entry| width_of(&change(entry))).max().unwrap_or(0);
         canvas.list(inside, (Pane::Counters, is_focused), (&self.counters, counted.len()), |canvas, mut row, index| {
             let (counter, value) = counted[index];
             let mut end = row;
-            row = crate::tui::canvas::take_left(&mut end, row.width.saturating_sub(room));
+            row = take_left(&mut end, row.width.saturating_sub(room));
             canvas.line(end, &change(&counted[index]));
             canvas.write_right(&mut row, &spans![Strong format!(" {}", amount(counter, value))]);
             let is_loss = matches!(counter, Counter::BadRecords | Counter::SpilledRecords);
@@ -180,8 +182,10 @@ impl Dashboard {
         canvas.list(inside, (Pane::Overlap, is_focused), (&self.overlap, length), |canvas, mut row, index| {
             let Some(&tags) = shares.get(index) else {
                 let near = &account.near_misses[index - shares.len()];
-                return canvas
-                    .line(row, &spans![Warn format!("! {} differ only by {}", grouped(near.keys), near.difference())]);
+                return canvas.line(
+                    row,
+                    &spans![Warn format!("! {} would match but for {}", grouped(near.keys), near.difference())],
+                );
             };
             canvas.write(&mut row, &spans![Plain padded(&account.label(tags), width, false), Plain " "]);
             if tags == 0 {
@@ -199,7 +203,7 @@ impl Dashboard {
                 usize::from(row.width).saturating_sub(grouped(most).len() + if found.before.is_some() { 7 } else { 1 });
             canvas.line(row, &[vec![(ink_of(account, tags), bar(keys, most, length))], count, change].concat());
         });
-        crate::tui::canvas::take_top(&mut inside, length.min(1000) as u16 + 1);
+        take_top(&mut inside, length.min(1000) as u16 + 1);
         let hot = account.hottest.iter().map(|hot| {
             let rows = hot.rows.iter().map(|rows| grouped(*rows)).join(" × ");
             spans![Plain " ", Plain padded(&hot.key, width.max(12), false), Dim format!(" {rows}")]

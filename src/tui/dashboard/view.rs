@@ -12,7 +12,7 @@ use crate::{
     },
     insight::{NearMiss, spelt_out, stands_for_rows},
     tui::{
-        canvas::{Canvas, Line, Pane, Spot, error_lines, spans, take_left, take_top, wrapped},
+        canvas::{Canvas, Line, Pane, Spot, error_lines, spans, take_left, take_top, width_of, wrapped},
         commands::{Command, Tab},
         grid::Dressing,
         theme::Ink,
@@ -142,7 +142,7 @@ impl Dashboard {
             if let Some((_, hint)) = index.checked_sub(first).map(|index| notices[index].clone()) {
                 let command = if hint.contains('!') { Command::Notes } else { Command::Loosen };
                 canvas.spot(row, Spot::Command(command));
-                if command == Command::Loosen || crate::tui::canvas::width_of(line) > row.width {
+                if command == Command::Loosen || width_of(line) > row.width {
                     canvas.write_right(&mut row, &spans![Accent hint[..3], Dim hint[3..]]);
                 }
             }
@@ -220,16 +220,23 @@ impl Dashboard {
             .shown()
             .and_then(|run| run.result())
             .filter(|rows| subject == Subject::Rows(Item::Job(rows.name.clone())));
+        let if_empty = match (&subject, self.step().and_then(|step| step.matches())) {
+            (Subject::Changes, _) => "No row has changed.".into(),
+            (Subject::Rows(Item::Job(_)), Some((matched, rows))) => {
+                format!("No rows: {} of {} found a partner.", words::grouped(matched), counted(rows, "left row"))
+            }
+            _ => "No rows.".into(),
+        };
         let dressing = Dressing {
             key: self.key_columns(&subject, grid.names()),
             has_bars: matches!(subject, Subject::Keys(_) | Subject::Frequencies(..)),
             changes: rows.and_then(|rows| self.insights.changes_to(&rows)).filter(|_| self.change.is_some()),
-            if_empty: if subject == Subject::Changes { "No row has changed." } else { "No rows." },
+            if_empty: &if_empty,
         };
         grid.draw(canvas, inside, &dressing, is_focused);
         canvas.on_border_right(&mut bottom, &grid.position());
         let title = spans![Strong format!(" {} ", self.title(&subject))];
-        let fits_above = crate::tui::canvas::width_of(&title) <= top.width;
+        let fits_above = width_of(&title) <= top.width;
         canvas.on_border_right(if fits_above { &mut top } else { &mut bottom }, &title);
         canvas.on_border(&mut bottom, &grid.status());
     }

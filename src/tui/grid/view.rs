@@ -72,22 +72,27 @@ pub fn draw_plain(canvas: &mut Canvas<'_>, mut area: Rect, page: &Page, key: &[u
 }
 
 impl Grid {
-    /// The columns to draw: keys that have scrolled away, then those from the first on, as far as the cursor at least.
+    /// The columns to draw: keys that would be out of sight, then those from the first on, as far as the cursor at least.
     fn shown_columns(&self, widths: &[usize], key: &[usize], room: usize) -> Vec<usize> {
         let (current, space) = (self.place().1, |column: &usize| widths[*column] + GAP);
         let may_freeze = key.iter().map(space).sum::<usize>() + space(&current) <= room;
-        let frozen = |first: usize| key.iter().copied().filter(move |key| may_freeze && *key < first).sorted().dedup();
+        let reach = |first: usize, last: usize| (first..=last).take(room).map(|column| space(&column)).sum::<usize>();
+        let is_hidden =
+            move |first: usize, key: usize| key < first || (key > current && reach(first, key) > room + GAP);
+        let frozen =
+            |first: usize| key.iter().copied().filter(move |key| may_freeze && is_hidden(first, *key)).sorted().dedup();
         let fits =
-            |first: &usize| frozen(*first).chain(*first..=current).map(|c| space(&c)).sum::<usize>() <= room + GAP;
+            |first: &usize| frozen(*first).map(|key| space(&key)).sum::<usize>() + reach(*first, current) <= room + GAP;
         let nearest = self.first_column.get().clamp(current.saturating_sub(room), current);
         let first = (nearest..current).find(fits).unwrap_or(current);
         self.first_column.set(first);
-        let mut used = 0;
+        let (frozen, mut used) = (frozen(first).collect_vec(), 0);
         let starts_inside = |column: &usize| {
             used += space(column);
             used - space(column) < room
         };
-        frozen(first).chain(first..widths.len()).take_while(starts_inside).collect()
+        let others = (first..widths.len()).filter(|column| !frozen.contains(column));
+        frozen.iter().copied().chain(others).take_while(starts_inside).collect()
     }
 
     pub fn draw(&self, canvas: &mut Canvas<'_>, mut area: Rect, dressing: &Dressing<'_>, is_focused: bool) {

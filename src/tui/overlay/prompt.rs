@@ -15,7 +15,7 @@ use crate::{
 pub enum Asking {
     Find,
     Filter,
-    Row,
+    Place,
     Key,
     Write,
     /// A file to write a table to, so that a new step can read it.
@@ -41,7 +41,7 @@ impl Prompt {
         let (question, placeholder) = match self.asking {
             Asking::Find => ("Find", "text in any cell; a capital makes case count"),
             Asking::Filter => ("Where", "such as  age > 30 and state in ('CA', 'OR')"),
-            Asking::Row => ("Go to row", "its number"),
+            Asking::Place => ("Go to", "a row's number or a column's name"),
             Asking::Key => ("Trace the key", "its value, or a,b for a key of two columns"),
             Asking::Write => ("Write to", "a .csv, .tsv, .jsonl, .parquet or .arrow file"),
             Asking::WriteForStep => ("A step can read this table once it is a file", "such as rows.csv"),
