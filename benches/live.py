@@ -20,9 +20,13 @@ def milliseconds(seconds):
     return f"{seconds * 1000:.1f} ms"
 
 
-def three_job(log):
+def write_pipeline(log):
     (FOLDER / "three-job.toml").write_text(PIPELINE.format(log))
-    return Terminal([TENON, "three-job.toml"], FOLDER)
+    return "three-job.toml"
+
+
+def three_job(log):
+    return Terminal([TENON, write_pipeline(log)], FOLDER)
 
 
 class Log:
@@ -106,15 +110,18 @@ def picking():
     folder = FOLDER / "picked"
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
-    for name in ["logs.tsv", "users.tsv"]:
-        os.link(FOLDER / name, folder / name)
+    os.link(FOLDER / "logs.tsv", folder / "logs.tsv")
+    with open(FOLDER / "users.tsv") as users, open(folder / "users.tsv", "w") as renamed:
+        next(users)
+        renamed.write("handle\tyears\tregion\tsince\tcontact\n")
+        shutil.copyfileobj(users, renamed)
     terminal = Terminal([TENON], folder)
     row("first frame", milliseconds(terminal.wait_for("tenon") - terminal.started))
     terminal.settle()
     start = terminal.press(" ")
-    row("a file's preview", milliseconds(terminal.wait_for("email") - start))
+    row("a file's preview", milliseconds(terminal.wait_for("contact") - start))
     start = terminal.press("\r")
-    row("the suggested key", milliseconds(terminal.wait_for("‹ user ›") - start))
+    row("the right key suggested, with the columns renamed", milliseconds(terminal.wait_for("‹ user = handle ›") - start))
     terminal.close()
     shutil.rmtree(folder)
 

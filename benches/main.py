@@ -1,7 +1,11 @@
 """tenon's benchmark. It prints Markdown tables, and fails if two engines give different answers."""
 
 import argparse
+import json
+import os
 import re
+import subprocess
+from pathlib import Path
 
 import live
 import measure
@@ -81,10 +85,19 @@ def scaling(_):
         arguments = [str(ROOT / "sample-data" / word) if "." in word else word for word in command.split()]
         row(f"`{command}`", f"{tenon(arguments, repeats=21).seconds * 1000:.1f} ms")
 
-    table("`join logs.tsv users.tsv --on user`", "time")
-    join = "join logs.tsv users.tsv --on user".split()
-    row("as it is", tenon(join))
-    row("with `--explain`", tenon([*join, "--explain"]))
+    table("the three-job join", "time")
+    pipeline = live.write_pipeline("logs.tsv")
+    row("from the command line", tenon(["run", pipeline, "--report", "report.json"]))
+    report = json.loads((FOLDER / "report.json").read_text())
+    outside = 1 - sum(job["seconds"] for job in report["jobs"]) / report["seconds"]
+    row("of that, outside its jobs: detection, planning and the check for near misses", f"{outside:.1%}")
+    row("with `--explain`", tenon(["run", pipeline, "--explain"]))
+    libraries = Path(measure.TENON).with_name("deps")
+    library = max(libraries.glob("libtenon-*.rlib"), key=os.path.getmtime)
+    compile = ["rustc", "-O", "--edition=2024", ROOT / "benches/library.rs", "--extern", f"tenon={library}", "-L", libraries]
+    subprocess.run([*compile, "-o", FOLDER / "library"], check=True)
+    runs = [measure.once(["./library", pipeline], "out.tsv", is_self_timed=True) for _ in range(REPEATS)]
+    row("through the library, which keeps every job's rows", measure.median(runs))
 
 
 PARTS = {

@@ -131,7 +131,7 @@ WIDE = [
         },
     ),
     Workload(
-        "amazon-meta, 1 GB (peers get 330 MB of TSV)",
+        "amazon-meta",
         "group amazon.txt --on customer --having 'count > 20'",
         ["amazon.tsv"],
         "SELECT * FROM (SELECT customer, count(*) AS n FROM a GROUP BY customer) AS t WHERE n > 20 ORDER BY customer",

@@ -2,6 +2,7 @@
 
 mod read;
 mod stream;
+mod types;
 mod values;
 mod write;
 

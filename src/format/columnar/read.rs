@@ -7,13 +7,14 @@ use std::{
 };
 
 use polars::prelude::*;
-use polars_arrow::{
-    array::{Array, new_empty_array},
-    io::ipc::read as ipc,
-};
-use polars_parquet::read as parquet;
+use polars_arrow::{array::new_empty_array, io::ipc::read as ipc};
+use polars_parquet::{parquet::schema::types::PrimitiveLogicalType, read as parquet};
 
-use super::{guarded, values};
+use super::{
+    guarded,
+    types::{series, supported, uuid},
+    values,
+};
 use crate::{
     data::{Batch, Cells, Counter, Kind, LazyColumns, Origin, Result, Size, Split, Splits, Tally, Visit},
     format::{
@@ -58,7 +59,21 @@ impl ColumnarFile {
             let fields = |schema: &ArrowSchema| schema.iter_values().cloned().collect::<Vec<_>>();
             Ok(if format == Format::Parquet {
                 let metadata = parquet::read_metadata(&mut reader)?;
-                (fields(&parquet::infer_schema(&metadata)?), Index::Parquet(Box::new(metadata)))
+                let mut fields = fields(&parquet::infer_schema(&metadata)?);
+                // Polars takes a UUID for any 16 bytes.
+                let leaves = metadata
+                    .schema()
+                    .columns()
+                    .iter()
+                    .filter(|leaf| leaf.path_in_schema.len() == 1)
+                    .map(|leaf| &leaf.descriptor.primitive_type);
+                for leaf in leaves.filter(|leaf| leaf.logical_type == Some(PrimitiveLogicalType::Uuid)) {
+                    fields
+                        .iter_mut()
+                        .filter(|field| field.name == leaf.field_info.name)
+                        .for_each(|field| field.dtype = uuid());
+                }
+                (fields, Index::Parquet(Box::new(metadata)))
             } else if magic == *b"ARROW1" {
                 let metadata = ipc::read_file_metadata(&mut reader)?;
                 let dictionaries =
@@ -152,31 +167,6 @@ impl ColumnarFile {
     }
 }
 
-/// The nearest type that this build of Polars has.
-fn supported(dtype: &ArrowDataType) -> ArrowDataType {
-    let inner = |field: &ArrowField| ArrowField::new(field.name.clone(), supported(&field.dtype), true);
-    match dtype.to_storage() {
-        ArrowDataType::Dictionary(_, values, _) => supported(values),
-        ArrowDataType::Float16 => ArrowDataType::Float32,
-        ArrowDataType::Timestamp(unit, Some(zone)) if zone.starts_with(['+', '-']) => {
-            ArrowDataType::Timestamp(*unit, Some("UTC".into()))
-        }
-        ArrowDataType::List(field) | ArrowDataType::LargeList(field) | ArrowDataType::FixedSizeList(field, _) => {
-            ArrowDataType::LargeList(Box::new(inner(field)))
-        }
-        ArrowDataType::Struct(fields) => ArrowDataType::Struct(fields.iter().map(inner).collect()),
-        other => other.clone(),
-    }
-}
-
-pub(super) fn series(arrays: Vec<Box<dyn Array>>) -> PolarsResult<Series> {
-    let convert = |array: Box<dyn Array>| match supported(array.dtype()) {
-        dtype if dtype == *array.dtype() => Ok(array),
-        dtype => polars_compute::cast::cast_default(&*array, &dtype),
-    };
-    Series::from_arrow_chunks(PlSmallStr::EMPTY, arrays.into_iter().map(convert).collect::<PolarsResult<_>>()?)
-}
-
 impl Group<'_> {
     fn visit(&self, size: usize, slots: &[Slot], tally: &mut Tally, visit: &mut Visit<'_>) -> Result<()> {
         let row_bytes = match &self.file.index {
@@ -211,7 +201,7 @@ impl Group<'_> {
                 }
                 // Without its metadata, a categorical column decodes straight to its values.
                 let dtype = if let ArrowDataType::Dictionary(..) = field.dtype {
-                    values_of(&field.dtype)
+                    supported(&field.dtype)
                 } else {
                     field.dtype.clone()
                 };
@@ -246,13 +236,6 @@ impl Group<'_> {
         let series = series(arrays)?;
         polars_ensure!(series.len() == self.rows, ComputeError: "a column has fewer rows than its group");
         Ok(series)
-    }
-}
-
-fn values_of(dictionary: &ArrowDataType) -> ArrowDataType {
-    match supported(dictionary) {
-        ArrowDataType::Utf8 | ArrowDataType::LargeUtf8 => ArrowDataType::Utf8View,
-        other => other,
     }
 }
 

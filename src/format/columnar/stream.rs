@@ -5,7 +5,7 @@ use std::io::Cursor;
 use polars::prelude::*;
 use polars_arrow::{array::new_empty_array, io::ipc::read as ipc};
 
-use super::{guarded, read::series, values};
+use super::{guarded, types::series, values};
 use crate::data::{Cells, Result};
 
 fn with_frame<T>(mut stream: &[u8], then: impl FnOnce(DataFrame) -> PolarsResult<T>) -> Result<T> {
