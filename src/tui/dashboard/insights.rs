@@ -31,14 +31,8 @@ pub struct Insights {
 }
 
 impl Insights {
-    /// `run` has succeeded, `step` is the one on show, and `earlier` is the result before.
-    pub fn settle(
-        &mut self,
-        run: &Run,
-        step: Option<StepRun>,
-        (earlier, shows_changes): (Option<&Arc<Dataset>>, bool),
-        workers: &Workers,
-    ) {
+    /// `run` has succeeded, and `step` is the one on show.
+    pub fn settle(&mut self, run: &Run, step: Option<StepRun>, workers: &Workers) {
         _ = (self.account.poll(), self.warnings.poll(), self.changes.poll());
         let step = step.filter(|step| step.bound.step.op != Op::Filter);
         if self.asked_of.as_ref() != step.as_ref().map(|step| &step.bound.step) {
@@ -56,7 +50,11 @@ impl Insights {
             let steps = run.steps();
             workers.ask(Lane::Unasked, move |inquiry| Ok(wrong_keys(&inquiry.engine, &steps)))
         });
-        match earlier.cloned().zip(run.result()) {
+    }
+
+    /// Finds the changes between the result before and this one.
+    pub fn compare(&mut self, results: Option<(Arc<Dataset>, Arc<Dataset>)>, shows_changes: bool, workers: &Workers) {
+        match results {
             Some((old, new))
                 if !shows_changes && new.bytes().max(old.bytes()) > COMPARED_UNASKED && new.after(&old).is_none() =>
             {

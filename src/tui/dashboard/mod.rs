@@ -107,7 +107,8 @@ impl Dashboard {
                     self.forget_places(&run.pipeline);
                 }
                 self.is_stale = false;
-                discard(self.latest.replace(run));
+                // Three large results at once would be a waste.
+                discard((self.latest.replace(run), self.earlier_result.take()));
             }
             Event::Progressed => {}
             Event::Finished(run, _) => {
@@ -286,7 +287,10 @@ impl Dashboard {
             .clone()
             .filter(|good| !self.is_remote && self.shown().is_some_and(|shown| Arc::ptr_eq(shown, good)))
         {
-            self.insights.settle(&run, self.step(), (self.earlier_result.as_ref(), self.tab == Tab::Changes), workers);
+            self.insights.settle(&run, self.step(), workers);
+            if !self.is_running() {
+                self.insights.compare(self.earlier_result.clone().zip(run.result()), self.tab == Tab::Changes, workers);
+            }
         }
         let at = self
             .shown()
