@@ -34,7 +34,7 @@ use crate::{data::Result, runner::Session};
 /// How often progress is drawn. With nothing running, nothing is.
 const TICK: Duration = Duration::from_millis(50);
 
-/// Runs the explorer until the user quits.
+/// Runs the explorer. It returns only with an error, since quitting ends the process.
 pub fn explore(start: Start, session: Session, theme: Option<&str>) -> Result<()> {
     let (events, received) = crossbeam_channel::unbounded();
     let mut app = App::new(start, session, Theme::load(theme)?, events.clone())?;
@@ -55,9 +55,9 @@ pub fn explore(start: Start, session: Session, theme: Option<&str>) -> Result<()
                     Effect::Copy(text) => terminal.copy(&text)?,
                     Effect::Suspend => terminal.suspend()?,
                     Effect::Quit => {
-                        // The process is about to end, and freeing gigabytes would only delay that.
-                        std::mem::forget(app);
-                        return Ok(());
+                        drop(terminal);
+                        // Freeing gigabytes would only delay the end, and so would the allocator's exit handler.
+                        signal_hook::low_level::exit(0);
                     }
                 }
             }
