@@ -108,6 +108,12 @@ def write_arrow(folder, path):
     pl.read_csv(make(folder, "facts-plain.csv"), infer_schema=False).write_ipc(path, compat_level=pl.CompatLevel.oldest())
 
 
+def write_typed(folder, path):
+    """The facts with an integer key, and the types that a warehouse would give them."""
+    columns = "key::BIGINT AS key, state, day::DATE AS day, total::DOUBLE AS total"
+    duckdb.sql(f"COPY (SELECT {columns} FROM read_csv('{make(folder, 'facts-integer.csv')}')) TO '{path}' (FORMAT parquet)")
+
+
 def write_log(folder, path):
     line = """ip || ' - ' || "user" || ' [' || time || '] GET /' || action || ' HTTP/1.1 200'"""
     duckdb.sql(f"COPY (SELECT {line} FROM ({logs(4 * M)})) TO '{path}' (FORMAT csv, HEADER false, QUOTE '')")
@@ -135,7 +141,7 @@ def write_amazon(folder, path):
     duckdb.sql(f"COPY ({reviews}) TO '{folder / 'amazon.tsv'}' (FORMAT csv, DELIMITER '\t')")
 
 
-WRITERS = {"facts.arrow": write_arrow, "access.log": write_log, "parts": write_parts, "amazon.txt": write_amazon}
+WRITERS = {"typed.parquet": write_typed, "facts.arrow": write_arrow, "access.log": write_log, "parts": write_parts, "amazon.txt": write_amazon}
 
 
 def make(folder: Path, name: str) -> Path:

@@ -32,6 +32,19 @@ pub fn is_missing(cell: &[u8]) -> bool {
     ["NA", "N/A", "#N/A", "NaN", "null", "\\N"].iter().any(|word| cell.eq_ignore_ascii_case(word.as_bytes()))
 }
 
+/// Appends a float's plain text: the fewest digits that read back the same, with no exponent.
+#[inline]
+pub fn write_float(number: f64, out: &mut Vec<u8>) {
+    // Outside this range the quick formatter uses an exponent.
+    if (1e-4..1e15).contains(&number.abs()) {
+        let mut buffer = zmij::Buffer::new();
+        let text = buffer.format_finite(number).as_bytes();
+        out.extend_from_slice(text.strip_suffix(b".0").unwrap_or(text));
+    } else {
+        out.extend_from_slice(number.to_string().as_bytes());
+    }
+}
+
 /// A decimal number that keeps its count of decimals and never rounds.
 #[derive(Clone, Debug)]
 pub enum Number {

@@ -69,8 +69,9 @@ impl<'a> Piece<'a> {
         }
     }
 
+    /// A short piece, padded with zeros.
     #[inline(never)]
-    fn copied(self) -> [u8; BLOCK] {
+    pub(super) fn copied(self) -> [u8; BLOCK] {
         let mut block = [0; BLOCK];
         block[..self.length].copy_from_slice(self.bytes());
         block

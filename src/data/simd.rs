@@ -1,8 +1,18 @@
 //! The processor's own instructions: vector search, chosen at run time, and prefetching.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+use fearless_simd::{prelude::*, u8x32, u8x64};
+
+/// Evaluates an expression with the best vector instructions that this processor has. What it calls must be inlined.
+macro_rules! with_simd {
+    ($simd:pat => $work:expr) => {
+        fearless_simd::dispatch!(fearless_simd::Level::new(), $simd => $work)
+    };
+}
+pub(crate) use with_simd;
+
+use super::Piece;
 
 /// What the scanner saw besides separators.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,7 +29,7 @@ pub struct Census {
 ///
 /// `marks` only grows, so that a reused buffer is never cleared.
 pub fn find_marks(bytes: &[u8], range: Range<usize>, separator: u8, quote: u8, marks: &mut Vec<u32>) -> Census {
-    dispatch!(Level::new(), simd => find_marks_with(simd, bytes, range, separator, quote, marks))
+    with_simd!(simd => find_marks_with(simd, bytes, range, separator, quote, marks))
 }
 
 #[inline(always)]
@@ -67,6 +77,38 @@ fn find_marks_with<S: Simd>(
     Census { has_quotes: quotes != 0, ascii: all.as_slice().is_ascii(), ..census }
 }
 
+/// Some ASCII characters, as the first of each range and how many follow it.
+pub struct AsciiSet(Vec<(u8, u8)>);
+
+impl AsciiSet {
+    /// The ASCII part of these ranges of characters.
+    pub fn of(ranges: impl IntoIterator<Item = RangeInclusive<u32>>) -> Self {
+        let ascii = ranges.into_iter().filter(|range| *range.start() < 128);
+        Self(ascii.map(|range| (*range.start() as u8, (127.min(*range.end()) - range.start()) as u8)).collect())
+    }
+
+    /// Where the set's characters at the start of `range` end.
+    #[inline(always)]
+    pub fn end_of_run<S: Simd>(&self, simd: S, bytes: &[u8], range: Range<usize>) -> usize {
+        let mut end = range.start;
+        while end < range.end {
+            let block = match bytes[end..].first_chunk::<32>() {
+                Some(block) => u8x32::from_slice(simd, block),
+                None => u8x32::from_slice(simd, &Piece::from(&bytes[end..]).copied()),
+            };
+            let mut inside = 0;
+            for (first, more) in &self.0 {
+                inside |= (block - u8x32::splat(simd, *first)).simd_le(u8x32::splat(simd, *more)).to_bitmask();
+            }
+            end += inside.trailing_ones() as usize;
+            if inside as u32 != u32::MAX {
+                break;
+            }
+        }
+        end.min(range.end)
+    }
+}
+
 /// As [`prefetch`], for an item that may be larger than a cache line.
 #[inline(always)]
 pub fn prefetch_whole<T>(items: &[T], index: usize) {
@@ -100,6 +142,8 @@ fn prefetch_at(_address: *const u8) {
 
 #[cfg(test)]
 mod tests {
+    use fearless_simd::{Level, dispatch};
+
     use super::*;
 
     #[test]

@@ -1,7 +1,7 @@
 //! A file's text as UTF-8: decompressed and decoded, where it needs to be.
 
 use std::{
-    io::{self, BufReader, Read},
+    io::{self, BufReader, Read, Write},
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -26,6 +26,16 @@ impl Compression {
             "gz" | "gzip" => Some(Self::Gzip),
             "zst" | "zstd" => Some(Self::Zstd),
             _ => None,
+        }
+    }
+
+    pub fn compress(self, bytes: &[u8]) -> io::Result<Vec<u8>> {
+        match self {
+            Self::Gzip => {
+                let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(3));
+                gzip.write_all(bytes).and_then(|()| gzip.finish())
+            }
+            Self::Zstd => zstd::bulk::compress(bytes, 0),
         }
     }
 

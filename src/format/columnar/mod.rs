@@ -1,5 +1,7 @@
 //! Parquet and Arrow, through Polars.
 
+mod frame;
+mod parse;
 mod read;
 mod stream;
 mod types;
@@ -11,10 +13,11 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
+pub use frame::Frame;
 use polars::prelude::{PolarsError, PolarsResult};
 pub use read::ColumnarFile;
 pub use stream::{arrow_as_parquet, arrow_strings};
-pub use write::{ColumnarWriter, Frame};
+pub use write::{ColumnarWriter, EncodedGroup};
 
 use crate::data::{Error, Result};
 

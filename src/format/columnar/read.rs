@@ -7,7 +7,11 @@ use std::{
 };
 
 use polars::prelude::*;
-use polars_arrow::{array::new_empty_array, io::ipc::read as ipc};
+use polars_arrow::{
+    array::{Array, Utf8Array, new_empty_array},
+    io::ipc::read as ipc,
+};
+use polars_compute::cast::cast_default;
 use polars_parquet::{parquet::schema::types::PrimitiveLogicalType, read as parquet};
 
 use super::{
@@ -39,6 +43,28 @@ enum Index {
     ArrowStream,
 }
 
+/// A group's column.
+enum Loaded {
+    /// Strings as most Arrow files have them. A series would turn them into views first.
+    Texts(Utf8Array<i64>),
+    Series(Series),
+}
+
+impl Loaded {
+    fn of(arrays: Vec<Box<dyn Array>>, rows: usize) -> PolarsResult<Self> {
+        let length: usize = arrays.iter().map(|array| array.len()).sum();
+        polars_ensure!(length == rows, ComputeError: "a column has fewer rows than its group");
+        if let [array] = &arrays[..]
+            && matches!(array.dtype(), ArrowDataType::Utf8 | ArrowDataType::LargeUtf8)
+            && let Some(texts) =
+                cast_default(&**array, &ArrowDataType::LargeUtf8)?.as_any().downcast_ref::<Utf8Array<i64>>()
+        {
+            return Ok(Self::Texts(texts.clone()));
+        }
+        series(arrays).map(Self::Series)
+    }
+}
+
 /// A row group or a record batch.
 struct Group<'a> {
     file: &'a ColumnarFile,
@@ -46,7 +72,7 @@ struct Group<'a> {
     number: usize,
     before: u64,
     rows: usize,
-    columns: Vec<OnceCell<Series>>,
+    columns: Vec<OnceCell<Loaded>>,
     bytes_read: Cell<usize>,
 }
 
@@ -136,7 +162,7 @@ impl ColumnarFile {
 
     /// Each group's row count, with its columns if they had to be read to find it.
     #[allow(clippy::type_complexity)]
-    fn groups(&self) -> Result<Box<dyn Iterator<Item = Result<(Reader, usize, Vec<Series>)>> + Send + '_>> {
+    fn groups(&self) -> Result<Box<dyn Iterator<Item = Result<(Reader, usize, Vec<Loaded>)>> + Send + '_>> {
         let (reader, name) = (self.file.reader()?, &self.file.name);
         Ok(match &self.index {
             Index::Parquet(metadata) => Box::new(
@@ -156,7 +182,7 @@ impl ColumnarFile {
                         let columns = batch
                             .arrays()
                             .iter()
-                            .map(|array| series(vec![array.clone()]))
+                            .map(|array| Loaded::of(vec![array.clone()], batch.len()))
                             .collect::<PolarsResult<_>>()?;
                         Ok(Some((reader.clone(), batch.len(), columns)))
                     };
@@ -183,7 +209,7 @@ impl Group<'_> {
         Ok(())
     }
 
-    fn load(&self, column: usize) -> PolarsResult<Series> {
+    fn load(&self, column: usize) -> PolarsResult<Loaded> {
         let field = &self.file.fields[column];
         let arrays = match &self.file.index {
             Index::Parquet(metadata) => {
@@ -233,9 +259,7 @@ impl Group<'_> {
             }
             Index::ArrowStream => Vec::new(),
         };
-        let series = series(arrays)?;
-        polars_ensure!(series.len() == self.rows, ComputeError: "a column has fewer rows than its group");
-        Ok(series)
+        Loaded::of(arrays, self.rows)
     }
 }
 
@@ -263,9 +287,16 @@ impl LazyColumns for Slice<'_> {
                     if loaded.get().is_none() {
                         _ = loaded.set(self.group.load(*column)?);
                     }
-                    loaded.get().map_or(Ok(()), |series| {
-                        values::render(&series.slice(self.offset as i64, self.rows), rows, &mut cells)
-                    })
+                    match loaded.get() {
+                        Some(Loaded::Texts(texts)) => {
+                            values::render_texts(&texts.clone().sliced(self.offset, self.rows), rows, &mut cells)
+                        }
+                        Some(Loaded::Series(series)) => {
+                            values::render(&series.slice(self.offset as i64, self.rows), rows, &mut cells)?
+                        }
+                        None => {}
+                    }
+                    Ok(())
                 })?;
             }
         }

@@ -1,62 +1,88 @@
-//! A typed value's plain text, and the way back. Going there and back loses nothing.
+//! A typed value's plain text.
 
 use std::io::Write;
 
 use jiff::{
     SignedDuration,
-    civil::{Date, DateTime, Time},
+    civil::{DateTime, Time},
 };
 use polars::prelude::*;
-use polars_arrow::array::{Array, View};
-use polars_compute::decimal::{DecimalFmtBuffer, str_to_dec128};
-use serde_json::Value;
+use polars_arrow::array::{Array, Utf8Array, View};
+use polars_compute::decimal::DecimalFmtBuffer;
 
-use crate::data::{BLOCK, Cells, Piece};
+use crate::data::{BLOCK, Cells, Piece, write_float};
 
-const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
-const UTC: &str = "+00:00";
+pub const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+pub const UTC: &str = "+00:00";
 
-/// Writes the text of these rows into `cells`, which has a span for every row of the series.
-pub fn render(series: &Series, rows: &[u32], cells: &mut Cells) -> PolarsResult<()> {
-    fn each(rows: &[u32], cells: &mut Cells, mut write: impl FnMut(usize, &mut Vec<u8>)) {
-        cells.bytes.reserve(rows.len() * 16);
-        for &row in rows {
-            cells.starts[row as usize] = cells.bytes.len() as u32;
-            write(row as usize, &mut cells.bytes);
-            cells.ends[row as usize] = cells.bytes.len() as u32;
-        }
+/// Gives these rows of `cells` the text that `write` appends for each, unless `array` says that it is null.
+#[inline(always)]
+fn each(array: &dyn Array, rows: &[u32], cells: &mut Cells, mut write: impl FnMut(usize, &mut Vec<u8>)) {
+    let validity = array.validity();
+    cells.bytes.reserve(rows.len() * 16);
+    for row in rows.iter().map(|row| *row as usize).filter(|row| validity.is_none_or(|validity| validity.get_bit(*row)))
+    {
+        cells.starts[row] = cells.bytes.len() as u32;
+        write(row, &mut cells.bytes);
+        cells.ends[row] = cells.bytes.len() as u32;
     }
+}
+
+/// As [`render`], for strings that lie end to end.
+pub fn render_texts(texts: &Utf8Array<i64>, rows: &[u32], cells: &mut Cells) {
+    let (bytes, offsets) = (&texts.values()[..], texts.offsets().as_slice());
+    if rows.len() < texts.len() || texts.has_nulls() {
+        let text = |row: usize| Piece::of(bytes, offsets[row] as usize..offsets[row + 1] as usize);
+        return each(texts, rows, cells, |row, out| text(row).append_to::<BLOCK>(out));
+    }
+    cells.bytes.extend_from_slice(&bytes[offsets[0] as usize..offsets[rows.len()] as usize]);
+    for (places, own) in [(&mut cells.starts, offsets), (&mut cells.ends, &offsets[1..])] {
+        places.iter_mut().zip(own).for_each(|(place, offset)| *place = (offset - offsets[0]) as u32);
+    }
+}
+
+/// Writes the text of these rows into `cells`, which has an empty span for every row of the series.
+pub fn render(series: &Series, rows: &[u32], cells: &mut Cells) -> PolarsResult<()> {
     let series = series.rechunk();
+    // Values that are stored as one number each need no lookup through the series.
+    macro_rules! numbers {
+        ($stored:expr, $value:expr) => {{
+            let stored = $stored.downcast_as_array();
+            each(stored, rows, cells, |row, out| _ = write_text(&$value(stored.value(row)), out))
+        }};
+    }
     match series.dtype() {
         DataType::String => {
             let strings = series.str()?.downcast_as_array();
-            let (views, buffers, validity) = (&strings.views()[..], &strings.data_buffers()[..], strings.validity());
+            let (views, buffers) = (&strings.views()[..], &strings.data_buffers()[..]);
             let inline: &[u8] = bytemuck::cast_slice(views);
-            each(rows, cells, |row, out| {
-                if validity.is_none_or(|validity| validity.get_bit(row)) {
-                    // A view is 16 bytes: the length, and then a short string itself or else where a long one is.
-                    let View { length, buffer_idx, offset, .. } = views[row];
-                    let elsewhere = (buffers.get(buffer_idx as usize).map_or(inline, |buffer| buffer), offset as usize);
-                    let is_inline = length <= View::MAX_INLINE_SIZE;
-                    let (buffer, start) = std::hint::select_unpredictable(is_inline, (inline, row * 16 + 4), elsewhere);
-                    Piece::of(buffer, start..start + length as usize).append_to::<BLOCK>(out);
-                }
+            each(strings, rows, cells, |row, out| {
+                // A view is 16 bytes: the length, and then a short string itself or else where a long one is.
+                let View { length, buffer_idx, offset, .. } = views[row];
+                let elsewhere = (buffers.get(buffer_idx as usize).map_or(inline, |buffer| buffer), offset as usize);
+                let is_inline = length <= View::MAX_INLINE_SIZE;
+                let (buffer, start) = std::hint::select_unpredictable(is_inline, (inline, row * 16 + 4), elsewhere);
+                Piece::of(buffer, start..start + length as usize).append_to::<BLOCK>(out);
             });
         }
-        DataType::Int64 => {
-            let (integers, mut digits) = (series.i64()?.downcast_as_array(), itoa::Buffer::new());
-            each(rows, cells, |row, out| {
-                if !integers.is_null(row) {
-                    out.extend_from_slice(digits.format(integers.value(row)).as_bytes());
-                }
-            });
+        DataType::Int32 => numbers!(series.i32()?, |number: i32| AnyValue::Int64(number.into())),
+        DataType::Int64 => numbers!(series.i64()?, AnyValue::Int64),
+        DataType::Float64 => numbers!(series.f64()?, AnyValue::Float64),
+        DataType::Date => numbers!(series.date()?.physical(), AnyValue::Date),
+        DataType::Datetime(unit, zone) => {
+            numbers!(series.datetime()?.physical(), |count| AnyValue::Datetime(count, *unit, zone.as_ref()))
         }
-        _ => each(rows, cells, |row, out| _ = write_text(&series.get(row).unwrap_or_default(), out)),
+        DataType::Decimal(precision, scale) => {
+            numbers!(series.decimal()?.physical(), |units| AnyValue::Decimal(units, *precision, *scale))
+        }
+        _ => each(&*series.chunks()[0], rows, cells, |row, out| {
+            _ = write_text(&series.get(row).unwrap_or_default(), out)
+        }),
     }
     Ok(())
 }
 
-fn nanoseconds(unit: TimeUnit) -> i128 {
+pub fn nanoseconds(unit: TimeUnit) -> i128 {
     match unit {
         TimeUnit::Nanoseconds => 1,
         TimeUnit::Microseconds => 1_000,
@@ -75,7 +101,8 @@ fn write_text(value: &AnyValue<'_>, out: &mut Vec<u8>) -> std::io::Result<()> {
         AnyValue::String(text) => out.write_all(text.as_bytes()),
         AnyValue::Boolean(value) => write!(out, "{value}"),
         AnyValue::Float32(number) => write!(out, "{number}"),
-        AnyValue::Float64(number) => write!(out, "{number}"),
+        AnyValue::Float64(number) => Ok(write_float(*number, out)),
+        AnyValue::Int64(number) => out.write_all(itoa::Buffer::new().format(*number).as_bytes()),
         AnyValue::Decimal(units, _, scale) => {
             out.write_all(DecimalFmtBuffer::new().format_dec128(*units, *scale, false, false).as_bytes())
         }
@@ -132,69 +159,4 @@ fn write_json(value: &AnyValue<'_>, out: &mut Vec<u8>) -> std::io::Result<()> {
             Ok(serde_json::to_writer(out, &String::from_utf8_lossy(&text))?)
         }
     }
-}
-
-/// The value whose text this is, if it is one of the type.
-pub fn parse<'a>(text: &'a str, dtype: &DataType) -> Option<AnyValue<'a>> {
-    let count = |since: SignedDuration, unit| i64::try_from(since.as_nanos() / nanoseconds(unit)).ok();
-    Some(match dtype {
-        DataType::String => AnyValue::String(text),
-        DataType::Boolean => AnyValue::Boolean(text.parse().ok()?),
-        DataType::Float32 => AnyValue::Float32(text.parse().ok()?),
-        DataType::Float64 => AnyValue::Float64(text.parse().ok()?),
-        DataType::Int8 => AnyValue::Int8(text.parse().ok()?),
-        DataType::Int16 => AnyValue::Int16(text.parse().ok()?),
-        DataType::Int32 => AnyValue::Int32(text.parse().ok()?),
-        DataType::Int64 => AnyValue::Int64(text.parse().ok()?),
-        DataType::UInt8 => AnyValue::UInt8(text.parse().ok()?),
-        DataType::UInt16 => AnyValue::UInt16(text.parse().ok()?),
-        DataType::UInt32 => AnyValue::UInt32(text.parse().ok()?),
-        DataType::UInt64 => AnyValue::UInt64(text.parse().ok()?),
-        DataType::Int128 => AnyValue::Int128(text.parse().ok()?),
-        DataType::Decimal(precision, scale) => {
-            AnyValue::Decimal(str_to_dec128(text.as_bytes(), *precision, *scale, false)?, *precision, *scale)
-        }
-        DataType::Date => {
-            let days = || Some((text.parse::<Date>().ok()?.duration_since(EPOCH.date()).as_hours() / 24) as i32);
-            AnyValue::Date(text.parse().ok().or_else(days)?)
-        }
-        DataType::Datetime(unit, zone) => {
-            let since = || count(text.trim_end_matches(UTC).parse::<DateTime>().ok()?.duration_since(EPOCH), *unit);
-            AnyValue::DatetimeOwned(text.parse().ok().or_else(since)?, *unit, zone.clone().map(Arc::new))
-        }
-        DataType::Time => {
-            AnyValue::Time(count(text.parse::<Time>().ok()?.duration_since(Time::midnight()), TimeUnit::Nanoseconds)?)
-        }
-        DataType::Duration(unit) => AnyValue::Duration(count(text.parse().ok()?, *unit)?, *unit),
-        DataType::Binary => {
-            let mut pieces = text.split("\\x");
-            let mut bytes = pieces.next()?.as_bytes().to_vec();
-            for piece in pieces {
-                bytes.push(u8::from_str_radix(piece.get(..2)?, 16).ok()?);
-                bytes.extend_from_slice(&piece.as_bytes()[2..]);
-            }
-            AnyValue::BinaryOwned(bytes)
-        }
-        DataType::List(_) | DataType::Struct(_) => from_json(&serde_json::from_str(text).ok()?, dtype)?,
-        _ => return None,
-    })
-}
-
-fn from_json(json: &Value, dtype: &DataType) -> Option<AnyValue<'static>> {
-    Some(match (json, dtype) {
-        (Value::Null, _) => AnyValue::Null,
-        (Value::Array(items), DataType::List(inner)) => {
-            let items = items.iter().map(|item| from_json(item, inner)).collect::<Option<Vec<_>>>()?;
-            AnyValue::List(Series::from_any_values_and_dtype(PlSmallStr::EMPTY, &items, inner, true).ok()?)
-        }
-        (Value::Object(object), DataType::Struct(fields)) => {
-            let items = fields
-                .iter()
-                .map(|field| from_json(object.get(field.name.as_str())?, &field.dtype))
-                .collect::<Option<_>>()?;
-            AnyValue::StructOwned(Box::new((items, fields.clone())))
-        }
-        (Value::String(text), _) => parse(text, dtype)?.into_static(),
-        (other, _) => parse(&other.to_string(), dtype)?.into_static(),
-    })
 }

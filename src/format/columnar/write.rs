@@ -1,140 +1,138 @@
-//! Writes Parquet and Arrow, in groups whose borders depend on the rows alone.
+//! Encodes groups of rows as Parquet or Arrow, on any thread, and writes them.
 
 use std::io::Write;
 
-use polars::{
-    io::{ipc, parquet::write as parquet},
-    prelude::*,
+use parking_lot::Mutex;
+use polars::prelude::*;
+use polars_arrow::{
+    array::{Array, DictionaryArray, PrimitiveArray, Utf8Array},
+    io::ipc::write as ipc,
+    record_batch::RecordBatch,
 };
+use polars_parquet::write::{self as parquet, CompressedPage, DynIter, DynStreamingIterator, Encoding, ParquetType};
 
-use super::{guarded, values};
-use crate::data::{self, Batch, Error, Kind, Result, words};
+use super::{
+    Frame,
+    frame::{REMEDY, arrow_schema},
+    guarded,
+};
+use crate::data::{self, KeyTable, Piece, Result};
 
-const GROUP_ROWS: usize = 256 << 10;
-const REMEDY: &str = "write CSV or JSON Lines instead";
+const COMPRESSION: parquet::CompressionOptions = parquet::CompressionOptions::Snappy;
+const ARROW_OPTIONS: ipc::WriteOptions = ipc::WriteOptions { compression: None };
+/// After each stretch of this many texts, a column is judged on whether they repeat enough for a dictionary.
+const STRETCH: usize = 8 << 10;
 
-fn dtype_of(kind: &Kind) -> DataType {
-    if let Kind::Typed(dtype) = kind { dtype.clone() } else { DataType::String }
+fn parquet_options() -> parquet::WriteOptions {
+    let (statistics, version) = (Default::default(), parquet::Version::V1);
+    parquet::WriteOptions { statistics, version, compression: COMPRESSION, data_page_size: None }
 }
 
-/// Typed rows, and about how much memory each takes.
-pub struct Frame {
-    frame: DataFrame,
-    row_bytes: Vec<usize>,
+enum File<W: Write> {
+    Parquet(Box<parquet::FileWriter<W>>),
+    Arrow(Box<ipc::FileWriter<W>>),
 }
 
-impl Frame {
-    pub fn of(batch: &Batch<'_>, schema: &data::Schema) -> Result<Self> {
-        let mut row_bytes = vec![schema.width() * 16; batch.rows().len()];
-        let mut columns = Vec::new();
-        for (index, column) in schema.columns.iter().enumerate() {
-            let (cells, dtype) = (batch.column(index)?, dtype_of(&column.kind));
-            let texts = batch.rows().iter().zip(&mut row_bytes).map(|(&row, bytes)| {
-                *bytes += cells.cell(row).len();
-                Ok((row, Some(batch.utf8(cells.cell(row), row)?).filter(|text| !text.is_empty())))
-            });
-            let name = PlSmallStr::from(&column.name);
-            let series = if dtype == DataType::String {
-                let mut strings = StringChunkedBuilder::new(name, batch.rows().len());
-                texts.into_iter().try_for_each(|cell: Result<_>| cell.map(|(_, text)| strings.append_option(text)))?;
-                strings.finish().into_series()
-            } else {
-                let value = |(row, text): (u32, Option<_>)| {
-                    let Some(text) = text else { return Ok(AnyValue::Null) };
-                    let misfit = || {
-                        format!(
-                            "{} does not fit the {dtype} column {}",
-                            words::quoted(text),
-                            words::quoted(&column.name)
-                        )
-                    };
-                    values::parse(text, &dtype)
-                        .ok_or_else(|| Error::fault(misfit()).at(batch.place(row)).remedy(REMEDY))
-                };
-                let values = texts.map(|cell| cell.and_then(value)).collect::<Result<Vec<_>>>()?;
-                guarded(&column.name, REMEDY, || Series::from_any_values_and_dtype(name, &values, &dtype, true))?
-            };
-            columns.push(series.into_column());
-        }
-        Ok(Self { frame: guarded("the output", REMEDY, || DataFrame::new(batch.rows().len(), columns))?, row_bytes })
-    }
-}
-
-enum Encoder<W: Write> {
-    Parquet(Box<parquet::BatchedWriter<W>>),
-    Arrow(Box<ipc::BatchedWriter<W>>),
+pub enum EncodedGroup {
+    /// The number of rows, and each column's pages.
+    Parquet(usize, Vec<Vec<CompressedPage>>),
+    Arrow(ipc::EncodedData),
 }
 
 pub struct ColumnarWriter<W: Write> {
     name: String,
-    encoder: Encoder<W>,
-    pending: DataFrame,
-    pending_bytes: usize,
-    group_bytes: usize,
+    schema: Arc<ArrowSchema>,
+    /// None for Arrow.
+    parquet_types: Option<Vec<ParquetType>>,
+    file: Mutex<File<W>>,
 }
 
 impl<W: Write> ColumnarWriter<W> {
-    pub fn new(out: W, name: &str, is_parquet: bool, schema: &data::Schema, group_bytes: usize) -> Result<Self> {
-        let schema: Schema =
-            schema.columns.iter().map(|column| Field::new((&column.name).into(), dtype_of(&column.kind))).collect();
-        let encoder = guarded(name, REMEDY, || {
-            if is_parquet {
-                return Ok(Encoder::Parquet(Box::new(
-                    ParquetWriter::new(out).with_compression(ParquetCompression::Snappy).batched(&schema)?,
-                )));
-            }
-            // The oldest level has no string views, which many readers still lack.
-            let fields =
-                polars_arrow::io::ipc::write::default_ipc_fields(schema.to_arrow(CompatLevel::oldest()).iter_values());
-            Ok(Encoder::Arrow(Box::new(
-                IpcWriter::new(out).with_compat_level(CompatLevel::oldest()).batched(&schema, fields)?,
-            )))
-        })?;
-        Ok(Self {
-            name: name.into(),
-            encoder,
-            pending: DataFrame::empty_with_schema(&schema),
-            pending_bytes: 0,
-            group_bytes,
+    pub fn new(out: W, name: &str, is_parquet: bool, schema: &data::Schema) -> Result<Self> {
+        guarded(name, REMEDY, || {
+            let schema = Arc::new(arrow_schema(schema));
+            let (parquet_types, file) = if is_parquet {
+                let file = parquet::FileWriter::try_new(out, (*schema).clone(), parquet_options())?;
+                (Some(file.parquet_schema().fields().to_vec()), File::Parquet(Box::new(file)))
+            } else {
+                (None, File::Arrow(Box::new(ipc::FileWriter::try_new(out, schema.clone(), None, ARROW_OPTIONS)?)))
+            };
+            Ok(Self { name: name.into(), schema, parquet_types, file: Mutex::new(file) })
         })
     }
 
-    pub fn write(&mut self, Frame { frame, row_bytes }: Frame) -> Result<()> {
-        let mut start = 0;
-        for (row, bytes) in row_bytes.iter().enumerate() {
-            self.pending_bytes += bytes;
-            let is_full =
-                self.pending_bytes >= self.group_bytes || self.pending.height() + row + 1 - start == GROUP_ROWS;
-            if is_full || row + 1 == row_bytes.len() {
-                guarded(&self.name, REMEDY, || {
-                    self.pending.vstack_mut(&frame.slice(start as i64, row + 1 - start)).map(drop)
-                })?;
-                start = row + 1;
+    /// Makes one group of one or more frames.
+    pub fn encode(&self, frames: Vec<Frame>) -> Result<EncodedGroup> {
+        guarded(&self.name, REMEDY, || {
+            let Frame { rows, columns } = Frame::joined(frames)?;
+            let Some(types) = &self.parquet_types else {
+                let batch = RecordBatch::try_new(rows, self.schema.clone(), columns)?;
+                let mut encoded = ipc::EncodedData::default();
+                ipc::encode_record_batch(&batch, &ARROW_OPTIONS, &mut encoded);
+                return Ok(EncodedGroup::Arrow(encoded));
+            };
+            let mut leaves = Vec::new();
+            for (column, kind) in columns.into_iter().zip(types) {
+                let (column, encodings) = with_encodings(column)?;
+                for pages in parquet::array_to_columns(column, kind.clone(), parquet_options(), &encodings)? {
+                    let compressed = pages.map(|page| Ok(parquet::compress(page?, Vec::new(), COMPRESSION)?));
+                    leaves.push(compressed.collect::<PolarsResult<_>>()?);
+                }
             }
-            if is_full {
-                self.write_group()?;
+            Ok(EncodedGroup::Parquet(rows, leaves))
+        })
+    }
+
+    pub fn write(&self, group: EncodedGroup) -> Result<()> {
+        guarded(&self.name, REMEDY, || match (&mut *self.file.lock(), group) {
+            (File::Arrow(file), EncodedGroup::Arrow(batch)) => file.write_encoded_record_batch(&batch),
+            (File::Parquet(file), EncodedGroup::Parquet(rows, leaves)) => {
+                let columns = leaves.iter().map(|pages| {
+                    Ok(DynStreamingIterator::new(parquet::fallible_streaming_iterator::convert(pages.iter().map(Ok))))
+                });
+                file.write(rows as u64, DynIter::new(columns))
             }
+            _ => polars_bail!(ComputeError: "a group was encoded for another format"),
+        })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        guarded(&self.name, REMEDY, || {
+            let mut out = match self.file.into_inner() {
+                File::Parquet(mut file) => file.end(None).map(|_| file.into_inner())?,
+                File::Arrow(mut file) => file.finish().map(|()| file.into_inner())?,
+            };
+            Ok(out.flush()?)
+        })
+    }
+}
+
+/// A column as it will be stored in Parquet. The key table makes a dictionary of text several times faster than Polars.
+fn with_encodings(column: Box<dyn Array>) -> PolarsResult<(Box<dyn Array>, Vec<Encoding>)> {
+    let Some(texts) = column.as_any().downcast_ref::<Utf8Array<i64>>() else {
+        let encodings = parquet::get_dtype_encoding(column.dtype());
+        return Ok((column, encodings));
+    };
+    let (mut table, mut values, mut keys) = (KeyTable::default(), Vec::new(), Vec::with_capacity(texts.len()));
+    let (bytes, offsets) = (&texts.values()[..], texts.offsets().as_slice());
+    for first in (0..texts.len()).step_by(STRETCH) {
+        let text =
+            |index: usize| Piece::of(bytes, offsets[first + index] as usize..offsets[first + index + 1] as usize);
+        table.upsert_all(STRETCH.min(texts.len() - first), text, |table, index, found| {
+            let is_null = texts.is_null(first + index);
+            let entry = found.unwrap_or_else(|| {
+                // A null's key is never stored. Its empty text must not pass for the column's least value.
+                values.extend((!is_null).then(|| texts.value(first + index)));
+                table.append(text(index), if is_null { 0 } else { values.len() as u32 - 1 }, None)
+            });
+            keys.push(table.word(entry));
+            entry
+        });
+        if values.is_empty() || values.len() * 4 > keys.len() * 3 {
+            return Ok((column, vec![Encoding::Plain]));
         }
-        Ok(())
     }
-
-    fn write_group(&mut self) -> Result<()> {
-        let empty = self.pending.clear();
-        let mut group = std::mem::replace(&mut self.pending, empty);
-        self.pending_bytes = 0;
-        guarded(&self.name, REMEDY, || match &mut self.encoder {
-            Encoder::Parquet(writer) => writer.write_batch(group.rechunk_mut()),
-            Encoder::Arrow(writer) => writer.write_batch(group.rechunk_mut()),
-        })
-    }
-
-    pub fn finish(&mut self) -> Result<()> {
-        if self.pending.height() > 0 {
-            self.write_group()?;
-        }
-        guarded(&self.name, REMEDY, || match &mut self.encoder {
-            Encoder::Parquet(writer) => writer.finish().map(drop),
-            Encoder::Arrow(writer) => writer.finish(),
-        })
-    }
+    let keys = PrimitiveArray::from_vec(keys).with_validity(texts.validity().cloned());
+    let dictionary = DictionaryArray::<u32>::try_from_keys(keys, Utf8Array::<i64>::from_slice(values).boxed(), false)?;
+    Ok((dictionary.boxed(), vec![Encoding::RleDictionary]))
 }

@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use memchr::memmem;
 
-use super::{Findings, Parser, parser::next_line};
-use crate::data::Cells;
+use super::{
+    Findings, Parser,
+    parser::{Lines, next_line},
+};
+use crate::data::{Cells, Piece};
 
 pub struct Amazon;
 
@@ -27,37 +30,42 @@ impl Amazon {
     }
 }
 
+#[inline(always)]
 fn trimmed(bytes: &[u8], span: Range<usize>) -> Range<usize> {
     let start = span.end - bytes[span.clone()].trim_ascii_start().len();
     start..start + bytes[start..span.end].trim_ascii_end().len()
 }
 
+/// `2000-7-8` as `2000-07-08`.
+#[inline(always)]
+fn iso_date(text: &[u8]) -> Option<[u8; 10]> {
+    let ([y1, y2, y3, y4, b'-'], rest) = text.split_first_chunk()? else { return None };
+    let [m1, m2, d1, d2] = match *rest {
+        [m1, m2, b'-', d1, d2] => [m1, m2, d1, d2],
+        [m2, b'-', d1, d2] => [b'0', m2, d1, d2],
+        [m1, m2, b'-', d2] => [m1, m2, b'0', d2],
+        [m2, b'-', d2] => [b'0', m2, b'0', d2],
+        _ => return None,
+    };
+    let are_digits = [*y1, *y2, *y3, *y4, m1, m2, d1, d2].iter().fold(true, |all, byte| all & byte.is_ascii_digit());
+    are_digits.then_some([*y1, *y2, *y3, *y4, b'-', m1, m2, b'-', d1, d2])
+}
+
 /// The date and the four values of `2000-7-28  cutomer: A2J  rating: 5  votes: 10  helpful: 9`.
-fn review(bytes: &[u8], line: Range<usize>) -> Option<([u8; 10], [Range<usize>; 4])> {
-    let text = &bytes[..line.end];
-    let word_at = |start: usize| start..start + text[start..].iter().take_while(|byte| **byte != b' ').count();
-    let spaces_from = |start: usize| start + text[start..].iter().take_while(|byte| **byte == b' ').count();
-    let date = word_at(line.start);
-    let mut at = date.end;
-    let mut values: [Range<usize>; 4] = Default::default();
+#[inline(always)]
+fn review(bytes: &[u8], line: Range<usize>, colons: &[u32]) -> Option<([u8; 10], [Range<usize>; 4])> {
+    let [first, second, third, last] = <[u32; 4]>::try_from(colons).ok()?.map(|at| at as usize);
+    let word = |span: Range<usize>| {
+        Some(trimmed(bytes, span))
+            .filter(|word| !word.is_empty() && !Piece::of(bytes, word.clone()).has(|byte| byte == b' '))
+    };
     // The data set spells it "cutomer".
-    for (value, label) in values.iter_mut().zip([&b"cutomer:"[..], b"rating:", b"votes:", b"helpful:"]) {
-        at = spaces_from(at);
-        let has = |label: &&[u8]| text[at..].starts_with(label);
-        let label = Some(label)
-            .filter(has)
-            .or_else(|| Some(&b"customer:"[..]).filter(|other| label[0] == b'c' && has(other)))?;
-        *value = Some(word_at(spaces_from(at + label.len()))).filter(|span| !span.is_empty())?;
-        at = value.end;
-    }
-    let mut iso = *b"0000-00-00";
-    let mut parts = text[date].split(|byte| *byte == b'-');
-    for (end, length) in [(4, 4), (7, 2), (10, 2)] {
-        let part =
-            parts.next().filter(|part| (1..=length).contains(&part.len()) && part.iter().all(u8::is_ascii_digit))?;
-        iso[end - part.len()..end].copy_from_slice(part);
-    }
-    (at == line.end).then_some((iso, values))
+    let top = &bytes[line.start..first];
+    let date = top.strip_suffix(b" cutomer").or_else(|| top.strip_suffix(b" customer"))?;
+    let customer = word(first + 1..first + 1 + bytes[first + 1..second].strip_suffix(b" rating")?.len())?;
+    let rating = word(second + 1..second + 1 + bytes[second + 1..third].strip_suffix(b" votes")?.len())?;
+    let votes = word(third + 1..third + 1 + bytes[third + 1..last].strip_suffix(b" helpful")?.len())?;
+    Some((iso_date(date.trim_ascii_end())?, [customer, rating, votes, word(last + 1..line.end)?]))
 }
 
 impl Parser for Amazon {
@@ -66,12 +74,12 @@ impl Parser for Amazon {
         memmem::rfind(text, &[line_end, b'I', b'd', b':']).map_or(0, |at| at + 1)
     }
 
-    fn parse(&self, cells: &mut Cells, mut range: Range<usize>, findings: &mut Findings) -> usize {
+    fn parse(&self, cells: &mut Cells, range: Range<usize>, findings: &mut Findings) -> usize {
         cells.reset(Self::NAMES.len());
-        cells.ascii = cells.bytes[range.clone()].is_ascii();
+        let (mut lines, mut end) = (Lines::scan(cells, range.clone(), b':'), range.end);
         let mut product: Option<[Range<usize>; 5]> = None;
         let mut in_title = false;
-        while let Some(whole_line) = next_line(&cells.bytes, &mut range) {
+        while let Some((whole_line, colons)) = lines.next(&cells.bytes) {
             let line = trimmed(&cells.bytes, whole_line.clone());
             let (text, is_indented) = (&cells.bytes[line.clone()], line.start > whole_line.start);
             let after = |label: &[u8]| {
@@ -80,7 +88,8 @@ impl Parser for Amazon {
             let continues_title = std::mem::take(&mut in_title) && !text.starts_with(b"group:");
             if let Some(id) = after(b"Id:").filter(|_| !is_indented) {
                 if findings.is_full(cells) {
-                    return line.start;
+                    end = line.start;
+                    break;
                 }
                 product.insert(Default::default())[ID] = id;
                 continue;
@@ -99,7 +108,7 @@ impl Parser for Amazon {
                 }
                 (fields[TITLE], in_title) = (cells.append(&title), title.len() < 4096);
             } else if text[0].is_ascii_digit() {
-                let Some((date, values)) = review(&cells.bytes, line.clone()) else {
+                let Some((date, values)) = review(&cells.bytes, line.clone(), colons) else {
                     findings.bad_row(line, "a review needs a date, cutomer, rating, votes and helpful", REMEDY);
                     continue;
                 };
@@ -107,8 +116,8 @@ impl Parser for Amazon {
                 let [id, asin, title, group, rank] = fields.clone();
                 let [customer, rating, votes, helpful] = values;
                 let row = [id, asin, title, group, rank, date, customer, rating, votes, helpful];
-                cells.starts.extend(row.iter().map(|span| span.start as u32));
-                cells.ends.extend(row.iter().map(|span| span.end as u32));
+                cells.starts.extend_from_slice(&row.each_ref().map(|span| span.start as u32));
+                cells.ends.extend_from_slice(&row.each_ref().map(|span| span.end as u32));
                 cells.anchors.push(line.start as u32);
             } else if text[0] == b'|'
                 || [&b"similar:"[..], b"categories:", b"reviews:", b"discontinued product"]
@@ -127,6 +136,7 @@ impl Parser for Amazon {
                 findings.bad_row(line, "this line is no part of a product", REMEDY);
             }
         }
-        range.end
+        lines.finish(cells);
+        end
     }
 }

@@ -9,6 +9,7 @@ mod json_template;
 mod layout;
 mod parser;
 mod pattern;
+mod pattern_path;
 mod shape;
 mod splits;
 mod xlsx;

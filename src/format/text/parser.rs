@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::data::{Cells, Error};
+use crate::data::{Cells, Error, find_marks};
 
 pub const MAX_RECORD: usize = 64 << 20;
 
@@ -95,4 +95,41 @@ pub fn next_line(bytes: &[u8], range: &mut Range<usize>) -> Option<Range<usize>>
         }
     }
     None
+}
+
+/// A text's lines, from the scanner's list of their ends and of one other character.
+pub struct Lines {
+    marks: Vec<u32>,
+    /// The marks that are yet to be passed.
+    unread: Range<usize>,
+    pub next_start: usize,
+}
+
+impl Lines {
+    /// Scans `range` of the cells' bytes, which ends a line, and notes whether it is ASCII.
+    pub fn scan(cells: &mut Cells, range: Range<usize>, other: u8) -> Self {
+        let mut marks = std::mem::take(&mut cells.marks);
+        let census = find_marks(&cells.bytes, range.clone(), other, other, &mut marks);
+        cells.ascii = census.ascii;
+        Self { marks, unread: 0..census.marks, next_start: range.start }
+    }
+
+    /// The next line that is not blank, and where it has the other character.
+    #[inline(always)]
+    pub fn next(&mut self, bytes: &[u8]) -> Option<(Range<usize>, &[u32])> {
+        loop {
+            let marks = &self.marks[self.unread.clone()];
+            let others = marks.iter().position(|at| matches!(bytes[*at as usize], b'\n' | b'\r'))?;
+            let line = self.next_start..marks[others] as usize;
+            (self.unread.start, self.next_start) = (self.unread.start + others + 1, line.end + 1);
+            if !bytes[line.clone()].trim_ascii_end().is_empty() {
+                return Some((line, &marks[..others]));
+            }
+        }
+    }
+
+    /// Gives the cells their scratch space back.
+    pub fn finish(self, cells: &mut Cells) {
+        cells.marks = self.marks;
+    }
 }

@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::{Findings, Parser, parser::next_line};
-use crate::data::Cells;
+use super::{Findings, Parser, parser::Lines, pattern_path::PreferredPath};
+use crate::data::{Cells, Simd, with_simd};
 
 pub struct Pattern {
     regex: Regex,
     /// The same for ASCII text. Without Unicode's classes it is small enough for a much faster engine.
     ascii: Regex,
+    path: Option<PreferredPath>,
     /// The named groups' numbers.
     groups: Vec<usize>,
 }
@@ -25,41 +26,53 @@ impl Pattern {
         }
         // Under (?i), a letter outside ASCII can match one inside it.
         let ascii = RegexBuilder::new(pattern).unicode(!pattern.is_ascii()).build().unwrap_or_else(|_| regex.clone());
-        Ok(Self { regex, ascii, groups })
+        Ok(Self { regex, ascii, path: PreferredPath::of(pattern), groups })
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.regex.capture_names().flatten()
     }
-}
 
-impl Parser for Pattern {
-    fn parse(&self, cells: &mut Cells, mut range: Range<usize>, findings: &mut Findings) -> usize {
-        cells.reset(self.groups.len());
-        cells.ascii = cells.bytes[range.clone()].is_ascii();
+    #[inline(always)]
+    fn read(&self, simd: impl Simd, cells: &mut Cells, lines: &mut Lines, findings: &mut Findings) {
         // A copy has its own scratch space, for which threads would otherwise queue.
         let regex = if cells.ascii { &self.ascii } else { &self.regex }.clone();
-        let mut found = regex.capture_locations();
+        let (mut found, mut slots) = (regex.capture_locations(), vec![0; regex.captures_len() * 2]);
         while !findings.is_full(cells)
-            && let Some(line) = next_line(&cells.bytes, &mut range)
+            && let Some((line, _)) = lines.next(&cells.bytes)
         {
             let text = &cells.bytes[line.clone()];
-            // `.` and `\w` stop at a stray byte, which would cut a cell short without a word.
-            if !cells.ascii && simdutf8::basic::from_utf8(text).is_err() {
-                findings.bad_row(
-                    line,
-                    "the line is not valid UTF-8",
-                    "name the file's encoding, as in --encoding windows-1252",
-                );
+            let is_ascii = cells.ascii || text.is_ascii();
+            if is_ascii
+                && let Some(path) = &self.path
+                && path.follow(simd, &cells.bytes, &line, &mut slots).is_some()
+            {
+                self.groups.iter().for_each(|group| cells.push(slots[group * 2]..slots[group * 2 + 1]));
+            } else if !is_ascii && simdutf8::basic::from_utf8(text).is_err() {
+                // `.` and `\w` stop at a stray byte, which would cut a cell short without a word.
+                let remedy = "name the file's encoding, as in --encoding windows-1252";
+                findings.bad_row(line, "the line is not valid UTF-8", remedy);
+                continue;
             } else if regex.captures_read(&mut found, text).is_some() {
-                cells.anchors.push(line.start as u32);
                 for group in &self.groups {
                     cells.push(found.get(*group).map_or(0..0, |(start, end)| line.start + start..line.start + end));
                 }
             } else {
                 findings.lines_without_match.at(line.start);
+                continue;
             }
+            cells.anchors.push(line.start as u32);
         }
-        range.start
+    }
+}
+
+impl Parser for Pattern {
+    fn parse(&self, cells: &mut Cells, range: Range<usize>, findings: &mut Findings) -> usize {
+        cells.reset(self.groups.len());
+        let mut lines = Lines::scan(cells, range, b'\n');
+        with_simd!(simd => self.read(simd, cells, &mut lines, findings));
+        let end = lines.next_start;
+        lines.finish(cells);
+        end
     }
 }

@@ -9,7 +9,7 @@ use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 use polars::prelude::{DataType, TimeUnit};
 
 use crate::{
-    data::{Cancel, Dialect, Error, Kind, MAX_COLUMNS, Result, temporary_fault, temporary_file, words},
+    data::{Cancel, Dialect, Error, Kind, MAX_COLUMNS, Result, temporary_fault, temporary_file, words, write_float},
     format::snapshot::Snapshot,
 };
 
@@ -135,7 +135,11 @@ impl Converted {
             DataRef::Float(number) if number.fract() == 0.0 && number.abs() < 1e18 => {
                 (number.to_string(), |seen| &mut seen.integer)
             }
-            DataRef::Float(number) => (number.to_string(), |seen| &mut seen.float),
+            DataRef::Float(number) => {
+                let mut text = Vec::new();
+                write_float(*number, &mut text);
+                (String::from_utf8_lossy(&text).into_owned(), |seen| &mut seen.float)
+            }
             DataRef::Bool(value) => (value.to_string(), |seen| &mut seen.boolean),
             DataRef::DateTime(time) if time.is_duration() || time.as_f64() < 1.0 => {
                 let seconds = (time.as_f64().abs() * 86_400.0).round() as u64;

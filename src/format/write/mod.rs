@@ -1,7 +1,10 @@
 //! Rows to bytes, in every output format.
 
+mod backlog;
 mod file;
+mod groups;
 mod json;
+mod out;
 mod target;
 mod writer;
 

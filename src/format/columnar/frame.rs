@@ -1,0 +1,86 @@
+//! Rows of text as typed columns, ready to be written.
+
+use std::ops::Range;
+
+use polars::prelude::*;
+use polars_arrow::{
+    array::{Array, Utf8Array},
+    bitmap::Bitmap,
+    compute::concatenate::concatenate,
+};
+
+use super::{guarded, parse};
+use crate::data::{self, BLOCK, Batch, ColumnView, Error, Kind, Result, words};
+
+pub const REMEDY: &str = "write CSV or JSON Lines instead";
+
+/// The oldest level has no string views, which many readers still lack.
+const LEVEL: CompatLevel = CompatLevel::oldest();
+
+fn dtype_of(kind: &Kind) -> &DataType {
+    if let Kind::Typed(dtype) = kind { dtype } else { &DataType::String }
+}
+
+pub fn arrow_schema(schema: &data::Schema) -> ArrowSchema {
+    schema.columns.iter().map(|column| dtype_of(&column.kind).to_arrow_field((&column.name).into(), LEVEL)).collect()
+}
+
+pub struct Frame {
+    pub rows: usize,
+    pub columns: Vec<Box<dyn Array>>,
+}
+
+impl Frame {
+    /// A batch's rows, and about how much memory each takes.
+    pub fn of(batch: &Batch<'_>, schema: &data::Schema) -> Result<(Self, Vec<usize>)> {
+        let mut row_bytes = vec![schema.width() * 8; batch.rows().len()];
+        let array = |(index, column): (usize, &data::Column)| {
+            let texts = texts(batch, batch.column(index)?)?;
+            row_bytes.iter_mut().zip(texts.offsets().lengths()).for_each(|(bytes, length)| *bytes += length);
+            let dtype = dtype_of(&column.kind);
+            if *dtype == DataType::String {
+                return Ok(texts.boxed());
+            }
+            let typed = || {
+                Ok(match parse::column(&texts, dtype) {
+                    Ok(series) => Ok(series?.rechunk().to_arrow(0, LEVEL)),
+                    Err(misfit) => Err(misfit),
+                })
+            };
+            guarded(&column.name, REMEDY, typed)?.map_err(|misfit| {
+                let [text, name] = [texts.value(misfit), &column.name].map(words::quoted);
+                let cause = format!("{text} does not fit the {dtype} column {name}");
+                Error::fault(cause).at(batch.place(batch.rows()[misfit])).remedy(REMEDY)
+            })
+        };
+        let columns = schema.columns.iter().enumerate().map(array).collect::<Result<_>>()?;
+        Ok((Self { rows: batch.rows().len(), columns }, row_bytes))
+    }
+
+    pub fn slice(&self, rows: Range<usize>) -> Self {
+        let columns = self.columns.iter().map(|column| column.sliced(rows.start, rows.len())).collect();
+        Self { rows: rows.len(), columns }
+    }
+
+    /// The rows of one or more frames.
+    pub(super) fn joined(frames: Vec<Self>) -> PolarsResult<Self> {
+        let column = |index: usize| concatenate(&frames.iter().map(|frame| &*frame.columns[index]).collect::<Vec<_>>());
+        let columns = (0..frames[0].columns.len()).map(column).collect::<PolarsResult<_>>()?;
+        Ok(Self { rows: frames.iter().map(|frame| frame.rows).sum(), columns })
+    }
+}
+
+/// A column's cells, end to end. An empty one is null.
+fn texts(batch: &Batch<'_>, cells: ColumnView<'_>) -> Result<Utf8Array<i64>> {
+    let rows = batch.rows();
+    let (mut bytes, mut offsets) = (Vec::with_capacity(rows.len() * 16), vec![0; rows.len() + 1]);
+    for (row, end) in rows.iter().zip(&mut offsets[1..]) {
+        cells.piece(*row).append_to::<BLOCK>(&mut bytes);
+        *end = bytes.len() as i64;
+    }
+    let are_filled = offsets.windows(2).map(|ends| ends[0] < ends[1]);
+    let validity = (!are_filled.clone().fold(true, |all, one| all & one)).then(|| Bitmap::from_iter(are_filled));
+    let array = || Utf8Array::try_new(ArrowDataType::LargeUtf8, offsets.try_into()?, bytes.into(), validity);
+    guarded("the output", REMEDY, array)
+        .or_else(|error| rows.iter().try_for_each(|row| batch.utf8(cells.cell(*row), *row).map(drop)).and(Err(error)))
+}
