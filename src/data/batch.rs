@@ -2,12 +2,17 @@
 
 use std::cell::OnceCell;
 
+use polars::prelude::Series;
+
 use super::{Cells, ColumnView, Error, Result, words};
 
 /// Columnar data, which becomes text only for the columns and rows that a job asks for.
 pub trait LazyColumns {
     /// One span for every row of the batch; those not in `rows` may be empty.
     fn render(&self, column: usize, rows: &[u32]) -> Result<Cells>;
+
+    /// The values in these rows as they are stored, if the column has a type.
+    fn typed(&self, column: usize, rows: &[u32]) -> Result<Option<Series>>;
 }
 
 /// Where a batch came from, for messages.
@@ -80,6 +85,14 @@ impl<'a> Batch<'a> {
                 };
                 Ok(cells.column(0))
             }
+        }
+    }
+
+    /// One column's values as they are stored, if they come from a columnar file.
+    pub(crate) fn typed(&self, column: usize) -> Result<Option<Series>> {
+        match &self.body {
+            Body::Text(_) => Ok(None),
+            Body::Columnar { columns, .. } => columns.typed(column, &self.rows),
         }
     }
 

@@ -50,7 +50,7 @@ pub enum Counter {
     BytesRead,
     /// Bytes that an earlier run had read already, and that were only checked
     BytesReused,
-    /// Bytes of output, as text
+    /// Bytes of output, before any compression
     BytesWritten,
 }
 

@@ -207,9 +207,13 @@ impl Keys<'_> {
     }
 
     #[inline]
+    pub(crate) fn pieces(&self) -> impl ExactSizeIterator<Item = Piece<'_>> {
+        (0..self.len()).map(self.getter())
+    }
+
+    #[inline]
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        let text = &*self.text;
-        self.spans.iter().map(move |span| &text[span.start as usize..span.end as usize])
+        self.pieces().map(Piece::bytes)
     }
 
     /// The batch rows whose keys pass a test.

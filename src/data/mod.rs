@@ -35,7 +35,7 @@ pub use error::{Error, ErrorKind, Result};
 pub(crate) use fearless_simd::Simd;
 pub(crate) use key::{Blank, key_parts};
 pub use key::{KeySpec, Keys};
-pub(crate) use key_table::{Entry, KeyTable};
+pub(crate) use key_table::{Entry, KeyTable, set_bits};
 pub(crate) use marks::{Marks, Numeric};
 pub(crate) use matching::{Matching, Rule};
 pub use memory::Budget;

@@ -59,6 +59,15 @@ impl<'a> Piece<'a> {
         out.truncate(end);
     }
 
+    /// Copies the piece to the start of `room`, which has at least `N` bytes, and may spoil the rest of those.
+    #[inline(always)]
+    pub fn copy_to<const N: usize>(self, room: &mut [u8]) {
+        match self.block::<N>() {
+            Some(block) => room[..N].copy_from_slice(block),
+            None => room[..self.length].copy_from_slice(self.bytes()),
+        }
+    }
+
     /// A short piece as little-endian words, padded with zeros.
     #[inline(always)]
     pub fn padded(self) -> Option<[u64; 4]> {

@@ -100,7 +100,7 @@ impl AsciiSet {
             for (first, more) in &self.0 {
                 inside |= (block - u8x32::splat(simd, *first)).simd_le(u8x32::splat(simd, *more)).to_bitmask();
             }
-            end += inside.trailing_ones() as usize;
+            end += (inside as u32).trailing_ones() as usize;
             if inside as u32 != u32::MAX {
                 break;
             }

@@ -91,4 +91,14 @@ pub type Commit<'a> = Box<dyn FnOnce() -> Result<()> + Send + 'a>;
 pub trait Sink: Send + Sync {
     /// Does what can be done in parallel, and returns the rest.
     fn accept(&self, rows: Rows) -> Result<Commit<'_>>;
+
+    /// The same for some columns of a batch, if the sink would only read their text again. Also gives their size.
+    fn accept_batch(&self, _batch: &Batch<'_>, _columns: &[usize]) -> Result<Option<(usize, Commit<'_>)>> {
+        Ok(None)
+    }
+
+    /// Does slow work that commits have left for any thread. Workers call it between tasks, when nobody waits for them.
+    fn work_off(&self) -> Result<()> {
+        Ok(())
+    }
 }

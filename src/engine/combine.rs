@@ -104,16 +104,8 @@ impl<V: Partial> Table<V> {
         key: impl Fn(usize) -> Piece<'k> + Copy,
         mut update: impl FnMut(usize, &mut V) -> Result<()>,
     ) -> Result<()> {
-        let (values, mut places) = (&mut self.values, vec![0; count]);
-        self.keys.upsert_all(count, key, |table, index, found| {
-            let entry = found.unwrap_or_else(|| {
-                values.push(V::default());
-                table.append(key(index), values.len() as u32 - 1, None)
-            });
-            places[index] = table.word(entry);
-
-            entry
-        });
+        let (places, values) = (self.keys.number_all(count, key), &mut self.values);
+        values.resize_with(self.keys.len(), V::default);
         // A loop of its own lets the processor fetch many values at once.
         for (index, place) in places.iter().enumerate() {
             if let Some(later) = places.get(index + 16) {
@@ -134,7 +126,7 @@ impl<V: Partial> Table<V> {
         self.values.clear();
         self.heap_bytes = 0;
         if self.bytes() > keep {
-            *self = Self { keys: KeyTable::default(), values: Vec::new(), heap_bytes: 0 };
+            *self = Self::default();
         }
         Ok(())
     }
@@ -204,7 +196,7 @@ impl<V: Partial> Emitter<'_, '_, V> {
             self.tally.add(Counter::CombineInputRecords, keys.len());
         } else {
             let mut value = V::default();
-            for (index, key) in (0..keys.len()).map(keys.getter()).enumerate() {
+            for (index, key) in keys.pieces().enumerate() {
                 value.reset();
                 update(index, &mut value)?;
                 scatter.push(key, |out| value.encode(out))?;

@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{Engine, Job, JobStatus, tasks::Turn};
-use crate::data::{Cancel, Commit, Counter, Dataset, Dialect, Projection, Result, Rows, Sink};
+use crate::data::{Batch, Cancel, Commit, Counter, Dataset, Dialect, Projection, Result, Rows, Sink};
 
 const BLOCK_BYTES: usize = 480 << 10;
 
@@ -47,6 +47,7 @@ impl Output {
         turn: &Turn<'_, 'a>,
         write: impl FnOnce(&mut RowWriter<'_, '_, 'a>) -> Result<()>,
     ) -> Result<()> {
+        turn.then_help(&*self.sink);
         let mut writer = RowWriter { rows: self.rows(), output: self, turn };
         writer.rows.reserve(self.block_bytes + self.block_bytes / 32);
         write(&mut writer)?;
@@ -67,6 +68,17 @@ impl RowWriter<'_, '_, '_> {
     pub fn end(&mut self) -> Result<()> {
         self.rows.end_row();
         self.flush_if_full()
+    }
+
+    /// Writes these columns of all of a batch's rows, as the task's only rows from that batch.
+    pub fn copy_batch(&mut self, batch: &Batch<'_>, columns: &[usize]) -> Result<()> {
+        if batch.rows().is_empty() {
+            return Ok(());
+        }
+        match self.output.sink.accept_batch(batch, columns)? {
+            Some((bytes, commit)) => self.turn.then(bytes, commit),
+            None => self.copy_all(&Projection::new(batch, columns, self.dialect())?, batch.rows()),
+        }
     }
 
     /// Writes these rows of a batch.
@@ -121,6 +133,7 @@ impl Engine {
             |buffer, turn, block| {
                 let mut rows = Rows::new(dataset.dialect, dataset.schema.width());
                 rows.append(block.blob.read(buffer)?, block.rows);
+                turn.then_help(sink);
                 turn.then(block.blob.len(), sink.accept(rows)?)
             },
             |_| Ok(()),
@@ -134,12 +147,25 @@ struct Counted {
     status: Arc<JobStatus>,
 }
 
+impl Counted {
+    fn count(&self, rows: u64, bytes: usize) {
+        let mut progress = self.status.progress();
+        progress.output_records += rows;
+        progress.tally.add(Counter::BytesWritten, bytes);
+    }
+}
+
 impl Sink for Counted {
     fn accept(&self, rows: Rows) -> Result<Commit<'_>> {
-        let mut progress = self.status.progress();
-        progress.output_records += rows.count();
-        progress.tally.add(Counter::BytesWritten, rows.bytes().len());
-        drop(progress);
+        self.count(rows.count(), rows.bytes().len());
         self.sink.accept(rows)
+    }
+
+    fn accept_batch(&self, batch: &Batch<'_>, columns: &[usize]) -> Result<Option<(usize, Commit<'_>)>> {
+        Ok(self.sink.accept_batch(batch, columns)?.inspect(|(bytes, _)| self.count(batch.rows().len() as u64, *bytes)))
+    }
+
+    fn work_off(&self) -> Result<()> {
+        self.sink.work_off()
     }
 }

@@ -117,7 +117,10 @@ impl<'j, M: Mapper> Keyed<'j, M> {
             table.update(
                 records.len(),
                 |index| records[index].0,
-                |index, value| Ok(()).map(|()| value.absorb(&mut records[index].1.bytes())),
+                |index, value| {
+                    value.absorb(&mut records[index].1.bytes());
+                    Ok(())
+                },
             )?;
             has_overflowed |= table.bytes() > most_bytes;
             if table.bytes() > most_bytes { spill(table, &mut overflow, tally) } else { Ok(()) }

@@ -3,12 +3,15 @@
 //! Workers claim tasks in order, so the task that others wait for is always running. A worker
 //! that is ahead queues its commits and goes on, until too much is queued.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::{
+    cell::Cell,
+    collections::{BTreeMap, VecDeque},
+};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::Engine;
-use crate::data::{Commit, Error, ErrorKind, Result};
+use crate::data::{Commit, Error, ErrorKind, Result, Sink};
 
 #[derive(Default)]
 struct Pending<'a> {
@@ -73,12 +76,19 @@ impl<'a> Queue<'a> {
 pub struct Turn<'q, 'a> {
     queue: &'q Queue<'a>,
     pub task: u64,
+    /// The sink that the task has written to.
+    sink: Cell<Option<&'a dyn Sink>>,
 }
 
 impl<'a> Turn<'_, 'a> {
+    /// Has this worker do the sink's slow work once the task is over.
+    pub fn then_help(&self, sink: &'a dyn Sink) {
+        self.sink.set(Some(sink));
+    }
+
     /// Runs `commit` after every earlier one. It holds about `bytes` until then.
     pub fn then(&self, bytes: usize, commit: Commit<'a>) -> Result<()> {
-        let Self { queue, task } = *self;
+        let Self { queue, task, .. } = *self;
         let mut state = queue.state.lock();
         state.pending.entry(task).or_default().commits.push_back((commit, bytes));
         state.queued_bytes += bytes;
@@ -128,7 +138,7 @@ impl Engine {
         self.pool.broadcast(|_| {
             let mut worker = None;
             while let Some((number, task)) = claim() {
-                let turn = Turn { queue: &queue, task: number };
+                let turn = Turn { queue: &queue, task: number, sink: Cell::new(None) };
                 let outcome =
                     self.cancel.check().and(task).and_then(|task| run(worker.get_or_insert_with(&start), &turn, task));
                 let mut state = queue.state.lock();
@@ -137,6 +147,10 @@ impl Engine {
                     Err(error) => queue.fail(&mut state, number, error),
                 }
                 queue.drain(&mut state);
+                drop(state);
+                if let Some(Err(error)) = turn.sink.get().map(Sink::work_off) {
+                    queue.fail(&mut queue.state.lock(), number, error);
+                }
             }
             if let Some(Err(error)) = worker.filter(|_| !has_failed()).map(&finish) {
                 queue.fail(&mut queue.state.lock(), u64::MAX, error);

@@ -124,7 +124,10 @@ impl Inquiry {
             &[Feed::new(keys.clone(), 0)],
             Summary::default,
             |summary, _, batch, _, _| summary.add(layout, bound.step.op == Op::Join, batch),
-            |summary, _| Ok(()).map(|()| total.lock().absorb(summary)),
+            |summary, _| {
+                total.lock().absorb(summary);
+                Ok(())
+            },
         )?;
         let Summary { shares, most_rows, pairs, hottest } = total.into_inner();
         let near_misses = match shares.get(&1) {

@@ -113,13 +113,13 @@ impl Matcher {
             return Ok(());
         }
         let spellings = self.keys[RIGHT].under(self.keys[RIGHT].matching.strict()).keys(batch)?;
-        for (right, last) in spellings
+        for (right, first) in spellings
             .iter()
             .zip(found)
-            .filter_map(|(right, last)| Some((right, last?)))
+            .filter_map(|(right, first)| Some((right, first?)))
             .filter(|(right, _)| !right.is_empty())
         {
-            for entry in self.left.entries(last).take(1 << 12) {
+            for entry in self.left.entries(first).take(1 << 12) {
                 let verdict = &self.verdicts[entry.index() / 3];
                 if verdict.load(Ordering::Relaxed) >> 16 < MOST_TRIES {
                     verdict.fetch_add(1 << 16, Ordering::Relaxed);
@@ -202,7 +202,12 @@ impl Inquiry {
                     let (mut form, mut page) = (Vec::new(), Vec::new());
                     spelling.keys(batch)?.iter().for_each(|key| matcher.record(key, &mut form, &mut page));
                     let held = &held;
-                    turn.then(page.len(), Box::new(move || Ok(()).map(|()| held.lock().insert(&page, true))))?;
+                    let bytes = page.len();
+                    let insert = move || {
+                        held.lock().insert(&page, true);
+                        Ok(())
+                    };
+                    turn.then(bytes, Box::new(insert))?;
                 }
                 Ok(())
             })?;

@@ -123,19 +123,13 @@ impl Values {
                     .iter()
                     .filter(|cell| cell.iter().all(|byte| byte.is_ascii_digit() || b".-".contains(byte)))
                     .count();
-                table.upsert_all(
-                    cells.len(),
-                    |index| (*cells[index]).into(),
-                    |table, index, found| {
-                        let entry =
-                            found.unwrap_or_else(|| table.append((*cells[index]).into(), held_by.len() as u32, None));
-                        held_by.resize(held_by.len().max(table.word(entry) as usize + 1), 0);
-                        let mask = &mut held_by[table.word(entry) as usize];
-                        facts.distinct += usize::from(*mask >> column & 1 == 0);
-                        *mask |= 1 << column;
-                        entry
-                    },
-                );
+                let numbers = table.number_all(cells.len(), |index| (*cells[index]).into());
+                held_by.resize(table.len(), 0);
+                for number in numbers {
+                    let mask = &mut held_by[number as usize];
+                    facts.distinct += usize::from(*mask >> column & 1 == 0);
+                    *mask |= 1 << column;
+                }
             },
         );
         values

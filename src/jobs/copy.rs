@@ -1,7 +1,7 @@
 //! The mapper of a filter: the engine has narrowed the batch already, so it only writes.
 
 use crate::{
-    data::{Batch, Projection, Result, Tally},
+    data::{Batch, Result, Tally},
     engine::{RowMapper, RowWriter},
 };
 
@@ -10,6 +10,6 @@ pub struct CopyRows(pub Vec<usize>);
 
 impl RowMapper for CopyRows {
     fn map(&self, _: usize, batch: &mut Batch<'_>, out: &mut RowWriter<'_, '_, '_>, _: &mut Tally) -> Result<()> {
-        out.copy_all(&Projection::new(batch, &self.0, out.dialect())?, batch.rows())
+        out.copy_batch(batch, &self.0)
     }
 }

@@ -6,13 +6,14 @@ use parking_lot::Mutex;
 
 use crate::{
     data::{
-        Counter, Entry, Error, ErrorKind, KeySpec, KeyTable, Keys, Piece, Projection, Result, records, write_record,
+        Counter, Entry, Error, ErrorKind, KeySpec, KeyTable, Keys, Piece, Projection, Result, records, set_bits,
+        write_record,
     },
     engine::{Feed, Job},
 };
 
-/// Keys, each with any number of values. A key's values form a ring, and its slot points to the
-/// last, so that adding one is quick and they come out in order.
+/// Keys, each with any number of values. A key's entry has its first value. Later ones are entries with no key
+/// that form a ring, and the first points to the last of them, so that adding one is quick and they come out in order.
 #[derive(Default)]
 pub struct Held {
     table: KeyTable,
@@ -48,7 +49,7 @@ impl Held {
             tally.add(Counter::EmptyKeyRecords, keys.drop_empty());
             let cells = Projection::new(batch, columns.unwrap_or_default(), dialect)?;
             let mut page = Vec::with_capacity(keys.len() * 48);
-            for (index, key) in (0..keys.len()).map(keys.getter()).enumerate() {
+            for (index, key) in keys.pieces().enumerate() {
                 write_record(&mut page, key, |out| cells.write(keys.row(index), out));
             }
             turn.then(page.capacity(), Box::new(|| insert(page)))
@@ -59,21 +60,20 @@ impl Held {
     /// Adds a page of records. A key that is there already gets another value only if `repeats`.
     pub fn insert(&mut self, page: &[u8], repeats: bool) {
         let records: Vec<_> = records(page).collect();
-        self.table.upsert_all(
-            records.len(),
-            |index| records[index].0,
-            |table, index, last| {
-                let (key, value) = records[index];
-                if let (Some(only), false) = (last, repeats) {
-                    return only;
-                }
-                let entry = table.append(key, 0, Some(value));
+        let add = |table: &mut KeyTable, index: usize, first: Entry, is_new: bool| {
+            if is_new {
+                table.set_word(first, 0);
+            } else if repeats {
+                let (entry, last) = (
+                    table.append(Piece::from(&[][..]), 0, Some(records[index].1)),
+                    Entry::from_word(table.word(first)),
+                );
                 table.set_word(entry, last.map_or(entry.word(), |last| table.word(last)));
-                last.inspect(|last| table.set_word(*last, entry.word()));
-                self.rows += 1;
-                entry
-            },
-        );
+                last.into_iter().chain([first]).for_each(|before| table.set_word(before, entry.word()));
+            }
+            self.rows += usize::from(is_new || repeats);
+        };
+        self.table.insert_all(records.len(), |index| records[index].0, |index| Some(records[index].1), add);
     }
 
     pub fn rows(&self) -> usize {
@@ -88,22 +88,26 @@ impl Held {
         &self.table
     }
 
-    /// Each key's last entry.
+    /// Each key's first entry.
     #[inline]
     pub fn find(&self, keys: &Keys<'_>) -> Vec<Option<Entry>> {
         self.table.find_all(keys.len(), keys.getter())
     }
 
-    /// The entries of the key whose last entry this is, in order.
+    /// The entries of the key whose first entry this is, in order.
     #[inline]
-    pub fn entries(&self, last: Entry) -> impl Iterator<Item = Entry> {
+    pub fn entries(&self, first: Entry) -> impl Iterator<Item = Entry> {
         let after = |entry: Entry| Entry::from_word(self.table.word(entry));
-        std::iter::successors(after(last), move |entry| if *entry == last { None } else { after(*entry) })
+        let last = after(first);
+        std::iter::successors(Some(first), move |entry| match last {
+            Some(last) if *entry != last => after(if *entry == first { last } else { *entry }),
+            _ => None,
+        })
     }
 
     #[inline]
-    pub fn values(&self, last: Entry) -> impl Iterator<Item = Piece<'_>> {
-        self.entries(last).map(|entry| self.table.value(entry))
+    pub fn values(&self, first: Entry) -> impl Iterator<Item = Piece<'_>> {
+        self.entries(first).map(|entry| self.table.value(entry))
     }
 }
 
@@ -130,10 +134,7 @@ impl Marked {
 
     pub fn iter(&self) -> impl Iterator<Item = Entry> {
         self.0.iter().enumerate().flat_map(|(index, word)| {
-            let bits =
-                std::iter::successors(Some(word.load(Ordering::Relaxed)), |bits| Some(bits & bits.wrapping_sub(1)));
-            bits.take_while(|bits| *bits != 0)
-                .filter_map(move |bits| Entry::from_word(index as u32 * 64 + bits.trailing_zeros()))
+            set_bits(word.load(Ordering::Relaxed)).filter_map(move |bit| Entry::from_word((index * 64 + bit) as u32))
         })
     }
 }

@@ -69,7 +69,7 @@ fn tag(join: &Join, side: usize, batch: &Batch<'_>, scatter: &mut Scatter<'_>, m
     let (keys, cells) = (join.keys[side].keys(batch)?, Projection::new(batch, &join.columns[side], left.dialect())?);
     let stand_in =
         (side == RIGHT && join.how.keeps_unmatched(RIGHT)).then(|| join.stand_in(batch, &left)).transpose()?;
-    for (key, &row) in (0..keys.len()).map(keys.getter()).zip(batch.rows()) {
+    for (key, &row) in keys.pieces().zip(batch.rows()) {
         left.clear();
         match &stand_in {
             _ if side == LEFT => left.copy(&cells, row),

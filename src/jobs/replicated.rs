@@ -2,7 +2,7 @@
 
 use super::{Held, Join, LEFT, RIGHT, held::Marked};
 use crate::{
-    data::{Batch, Counter, Entry, Piece, Projection, Result, Tally},
+    data::{Batch, Counter, Entry, Projection, Result, Tally},
     engine::{Job, Output, RowMapper, RowWriter},
 };
 
@@ -69,7 +69,7 @@ impl RowMapper for KeyFilter<'_> {
             aside.write(out.turn, |aside| aside.copy_all(&cells, &rows_where(false, batch.rows(), &found)))?;
         }
         batch.narrow(chosen);
-        out.copy_all(&Projection::new(batch, self.columns, out.dialect())?, batch.rows())
+        out.copy_batch(batch, self.columns)
     }
 }
 
@@ -94,13 +94,9 @@ impl<'a> ReplicatedJoin<'a> {
     pub fn count_held_left(&self, job: &Job, left_rows: u64) {
         let Some(marked) = &self.marked else { return };
         job.count(Counter::LeftRecords, left_rows as usize);
-        job.count(Counter::LeftMatchedRecords, marked.iter().map(|last| self.held.entries(last).count()).sum());
+        job.count(Counter::LeftMatchedRecords, marked.iter().map(|first| self.held.entries(first).count()).sum());
         let table = self.held.table();
-        let unmatched = table
-            .entries()
-            .map(|entry| table.key(entry))
-            .filter(|key| table.find(*key).is_some_and(|last| !marked.has(last)))
-            .map(Piece::bytes);
+        let unmatched = table.entries().filter(|entry| !marked.has(*entry)).map(|entry| table.key(entry).bytes());
         self.join.misses.note(unmatched);
     }
 
@@ -150,14 +146,14 @@ impl RowMapper for ReplicatedJoin<'_> {
         }
         let (cells, alone) =
             (Projection::new(batch, &join.columns[side], out.dialect())?, self.alone(side, batch, out)?);
-        for (index, (&row, last)) in batch.rows().iter().zip(&found).enumerate() {
+        for (index, (&row, first)) in batch.rows().iter().zip(&found).enumerate() {
             // A large table's entries have left the cache again since the whole batch was looked up.
             found.get(index + 8).copied().flatten().inspect(|later| held.table().fetch(*later));
-            let Some(last) = last else {
+            let Some(first) = first else {
                 alone(row, out)?;
                 continue;
             };
-            for partner in held.values(*last) {
+            for partner in held.values(*first) {
                 if side == LEFT {
                     out.copy(&cells, row);
                     out.splice(partner);

@@ -48,4 +48,8 @@ impl Sink for Shaped {
         })?;
         if shaped.count() == 0 { Ok(Box::new(|| Ok(()))) } else { self.sink.accept(shaped) }
     }
+
+    fn work_off(&self) -> Result<()> {
+        self.sink.work_off()
+    }
 }

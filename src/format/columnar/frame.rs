@@ -31,13 +31,19 @@ pub struct Frame {
 }
 
 impl Frame {
-    /// A batch's rows, and about how much memory each takes.
-    pub fn of(batch: &Batch<'_>, schema: &data::Schema) -> Result<(Self, Vec<usize>)> {
+    /// These columns of a batch, which are those of `schema`, and about how much memory each row takes.
+    pub fn of(batch: &Batch<'_>, columns: &[usize], schema: &data::Schema) -> Result<(Self, Vec<usize>)> {
         let mut row_bytes = vec![schema.width() * 8; batch.rows().len()];
-        let array = |(index, column): (usize, &data::Column)| {
-            let texts = texts(batch, batch.column(index)?)?;
-            row_bytes.iter_mut().zip(texts.offsets().lengths()).for_each(|(bytes, length)| *bytes += length);
+        let array = |(&index, column): (&usize, &data::Column)| {
             let dtype = dtype_of(&column.kind);
+            let has_fixed_size = dtype.is_bool() || dtype.to_physical().is_primitive_numeric();
+            if has_fixed_size && let Some(values) = batch.typed(index)?.filter(|values| values.dtype() == dtype) {
+                return guarded(&column.name, REMEDY, || Ok(values.rechunk().to_arrow(0, LEVEL)));
+            }
+            let texts = texts(batch, batch.column(index)?)?;
+            if !has_fixed_size {
+                row_bytes.iter_mut().zip(texts.offsets().lengths()).for_each(|(bytes, length)| *bytes += length);
+            }
             if *dtype == DataType::String {
                 return Ok(texts.boxed());
             }
@@ -53,7 +59,7 @@ impl Frame {
                 Error::fault(cause).at(batch.place(batch.rows()[misfit])).remedy(REMEDY)
             })
         };
-        let columns = schema.columns.iter().enumerate().map(array).collect::<Result<_>>()?;
+        let columns = columns.iter().zip(&schema.columns).map(array).collect::<Result<_>>()?;
         Ok((Self { rows: batch.rows().len(), columns }, row_bytes))
     }
 
@@ -63,7 +69,11 @@ impl Frame {
     }
 
     /// The rows of one or more frames.
-    pub(super) fn joined(frames: Vec<Self>) -> PolarsResult<Self> {
+    pub(super) fn joined(mut frames: Vec<Self>) -> PolarsResult<Self> {
+        // A lone array would be passed on as it is, with bits past its end that depend on the splits.
+        if let [only] = &frames[..] {
+            frames = vec![only.slice(0..1), only.slice(1..only.rows)];
+        }
         let column = |index: usize| concatenate(&frames.iter().map(|frame| &*frame.columns[index]).collect::<Vec<_>>());
         let columns = (0..frames[0].columns.len()).map(column).collect::<PolarsResult<_>>()?;
         Ok(Self { rows: frames.iter().map(|frame| frame.rows).sum(), columns })

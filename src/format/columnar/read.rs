@@ -271,6 +271,24 @@ struct Slice<'a> {
     rows: usize,
 }
 
+impl Slice<'_> {
+    /// Calls `read` with this batch's part of one of the file's columns.
+    fn with_column<T>(&self, column: usize, read: impl FnOnce(Loaded) -> PolarsResult<T>) -> Result<T> {
+        let Group { file, columns, .. } = self.group;
+        let place = format!("{}, column {}", file.file.name, file.fields[column].name);
+        guarded(&place, "check that the file is whole, or leave the column out with --select", || {
+            let loaded = match columns[column].get() {
+                Some(loaded) => loaded,
+                None => self.group.load(column).map(|loaded| columns[column].get_or_init(|| loaded))?,
+            };
+            read(match loaded {
+                Loaded::Texts(texts) => Loaded::Texts(texts.clone().sliced(self.offset, self.rows)),
+                Loaded::Series(series) => Loaded::Series(series.slice(self.offset as i64, self.rows)),
+            })
+        })
+    }
+}
+
 impl LazyColumns for Slice<'_> {
     fn render(&self, column: usize, rows: &[u32]) -> Result<Cells> {
         let mut cells = Cells::of_one_column(self.rows);
@@ -280,27 +298,21 @@ impl LazyColumns for Slice<'_> {
                 cells.bytes.extend_from_slice(text.as_bytes());
                 cells.ends.fill(text.len() as u32);
             }
-            Slot::Cell(column) => {
-                let place = format!("{}, column {}", self.group.file.file.name, self.group.file.fields[*column].name);
-                guarded(&place, "check that the file is whole, or leave the column out with --select", || {
-                    let loaded = &self.group.columns[*column];
-                    if loaded.get().is_none() {
-                        _ = loaded.set(self.group.load(*column)?);
-                    }
-                    match loaded.get() {
-                        Some(Loaded::Texts(texts)) => {
-                            values::render_texts(&texts.clone().sliced(self.offset, self.rows), rows, &mut cells)
-                        }
-                        Some(Loaded::Series(series)) => {
-                            values::render(&series.slice(self.offset as i64, self.rows), rows, &mut cells)?
-                        }
-                        None => {}
-                    }
-                    Ok(())
-                })?;
-            }
+            Slot::Cell(column) => self.with_column(*column, |loaded| match loaded {
+                Loaded::Texts(texts) => Ok(values::render_texts(&texts, rows, &mut cells)),
+                Loaded::Series(series) => values::render(&series, rows, &mut cells),
+            })?,
         }
         cells.ascii = cells.bytes.is_ascii();
         Ok(cells)
+    }
+
+    fn typed(&self, column: usize, rows: &[u32]) -> Result<Option<Series>> {
+        let Slot::Cell(column) = self.slots[column] else { return Ok(None) };
+        self.with_column(column, |loaded| match loaded {
+            Loaded::Texts(_) => Ok(None),
+            Loaded::Series(series) if rows.len() == series.len() => Ok(Some(series)),
+            Loaded::Series(series) => series.take_slice(rows).map(Some),
+        })
     }
 }

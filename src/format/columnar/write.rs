@@ -113,26 +113,25 @@ fn with_encodings(column: Box<dyn Array>) -> PolarsResult<(Box<dyn Array>, Vec<E
         let encodings = parquet::get_dtype_encoding(column.dtype());
         return Ok((column, encodings));
     };
-    let (mut table, mut values, mut keys) = (KeyTable::default(), Vec::new(), Vec::with_capacity(texts.len()));
+    let (mut table, mut keys) = (KeyTable::default(), Vec::with_capacity(texts.len()));
     let (bytes, offsets) = (&texts.values()[..], texts.offsets().as_slice());
+    // A null's key is never stored. It takes a filled cell's, or its empty text would pass for the column's least value.
+    let Some(filled) = (0..texts.len()).find(|row| texts.is_valid(*row)) else {
+        return Ok((column, vec![Encoding::Plain]));
+    };
+    let text = |row: usize| {
+        let row = if offsets[row] == offsets[row + 1] { filled } else { row };
+        Piece::of(bytes, offsets[row] as usize..offsets[row + 1] as usize)
+    };
     for first in (0..texts.len()).step_by(STRETCH) {
-        let text =
-            |index: usize| Piece::of(bytes, offsets[first + index] as usize..offsets[first + index + 1] as usize);
-        table.upsert_all(STRETCH.min(texts.len() - first), text, |table, index, found| {
-            let is_null = texts.is_null(first + index);
-            let entry = found.unwrap_or_else(|| {
-                // A null's key is never stored. Its empty text must not pass for the column's least value.
-                values.extend((!is_null).then(|| texts.value(first + index)));
-                table.append(text(index), if is_null { 0 } else { values.len() as u32 - 1 }, None)
-            });
-            keys.push(table.word(entry));
-            entry
-        });
-        if values.is_empty() || values.len() * 4 > keys.len() * 3 {
+        keys.append(&mut table.number_all(STRETCH.min(texts.len() - first), |index| text(first + index)));
+        if table.len() * 4 > keys.len() * 3 {
             return Ok((column, vec![Encoding::Plain]));
         }
     }
+    let values = Utf8Array::<i64>::from_iter_values(
+        table.entries().map(|entry| String::from_utf8_lossy(table.key(entry).bytes())),
+    );
     let keys = PrimitiveArray::from_vec(keys).with_validity(texts.validity().cloned());
-    let dictionary = DictionaryArray::<u32>::try_from_keys(keys, Utf8Array::<i64>::from_slice(values).boxed(), false)?;
-    Ok((dictionary.boxed(), vec![Encoding::RleDictionary]))
+    Ok((DictionaryArray::<u32>::try_from_keys(keys, values.boxed(), false)?.boxed(), vec![Encoding::RleDictionary]))
 }

@@ -55,17 +55,22 @@ fn iso_date(text: &[u8]) -> Option<[u8; 10]> {
 #[inline(always)]
 fn review(bytes: &[u8], line: Range<usize>, colons: &[u32]) -> Option<([u8; 10], [Range<usize>; 4])> {
     let [first, second, third, last] = <[u32; 4]>::try_from(colons).ok()?.map(|at| at as usize);
-    let word = |span: Range<usize>| {
-        Some(trimmed(bytes, span))
-            .filter(|word| !word.is_empty() && !Piece::of(bytes, word.clone()).has(|byte| byte == b' '))
-    };
+
     // The data set spells it "cutomer".
     let top = &bytes[line.start..first];
     let date = top.strip_suffix(b" cutomer").or_else(|| top.strip_suffix(b" customer"))?;
-    let customer = word(first + 1..first + 1 + bytes[first + 1..second].strip_suffix(b" rating")?.len())?;
-    let rating = word(second + 1..second + 1 + bytes[second + 1..third].strip_suffix(b" votes")?.len())?;
-    let votes = word(third + 1..third + 1 + bytes[third + 1..last].strip_suffix(b" helpful")?.len())?;
-    Some((iso_date(date.trim_ascii_end())?, [customer, rating, votes, word(last + 1..line.end)?]))
+    let ends = [
+        second - bytes[..second].ends_with(b" rating").then_some(7)?,
+        third - bytes[..third].ends_with(b" votes").then_some(6)?,
+        last - bytes[..last].ends_with(b" helpful").then_some(8)?,
+        line.end,
+    ];
+    let (mut values, mut are_words) = (<[Range<usize>; 4]>::default(), true);
+    for ((value, colon), end) in values.iter_mut().zip([first, second, third, last]).zip(ends) {
+        *value = trimmed(bytes, colon + 1..end);
+        are_words &= !Range::is_empty(value) & !Piece::of(bytes, value.clone()).has(|byte| byte == b' ');
+    }
+    are_words.then_some((iso_date(date.trim_ascii_end())?, values))
 }
 
 impl Parser for Amazon {

@@ -102,15 +102,26 @@ impl PreferredPath {
         line: &std::ops::Range<usize>,
         slots: &mut [usize],
     ) -> Option<()> {
-        let mut at = line.start;
+        // A repeat has seen the literal after it already.
+        let (mut at, mut literal_end) = (line.start, None);
         for step in &self.0 {
             match step {
+                Step::OneOf(_) if let Some(end) = literal_end.take() => at = end,
                 Step::OneOf(choices) => at = choices.iter().find_map(|choice| choice.end(bytes, at, line.end))?,
                 Step::Repeat { class, counts, is_greedy, next } => {
                     let limit = line.end.min(at.saturating_add(*counts.end()));
                     let mut ends = at + counts.start()..class.end_of_run(simd, bytes, at..limit) + 1;
-                    let fits = |end: &usize| next.as_ref().is_none_or(|next| next.end(bytes, *end, line.end).is_some());
-                    at = if *is_greedy { ends.rfind(fits) } else { ends.find(fits) }?;
+                    at = loop {
+                        let end = if *is_greedy { ends.next_back() } else { ends.next() }?;
+                        match next {
+                            None => break end,
+                            Some(next) if let Some(after) = next.end(bytes, end, line.end) => {
+                                literal_end = Some(after);
+                                break end;
+                            }
+                            Some(_) => {}
+                        }
+                    };
                 }
                 Step::Slot(slot) => slots[*slot] = at,
                 Step::LineStart => (at == line.start).then_some(())?,

@@ -1,7 +1,7 @@
 //! Encodes the parts of a file on every thread, and writes them in order.
 //!
 //! Where a part ends must depend on the rows alone, so parts are cut during commits, one at a time. The
-//! slow work on each is left for whichever worker next has rows to deliver.
+//! slow work on each is left for whichever worker is free next.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -32,20 +32,21 @@ impl<Part, Encoded> Backlog<Part, Encoded> {
         self.waiting.lock().parts.push_back(part);
     }
 
-    fn claim(&self) -> Option<(u64, Part)> {
+    fn claim(&self, spared: usize) -> Option<(u64, Part)> {
         let Queue { parts, next } = &mut *self.waiting.lock();
-        let part = parts.pop_front()?;
+        let part = (parts.len() > spared).then(|| parts.pop_front())??;
         *next += 1;
         Some((*next - 1, part))
     }
 
-    /// Encodes the parts that wait, and writes those whose turn has come.
+    /// Encodes the parts that wait, but for `spared` of them, and writes those whose turn has come.
     pub fn work_off(
         &self,
+        spared: usize,
         encode: impl Fn(Part) -> Result<Encoded>,
         write: impl Fn(Encoded) -> Result<()>,
     ) -> Result<()> {
-        while let Some((number, part)) = self.claim() {
+        while let Some((number, part)) = self.claim(spared) {
             let part = encode(part)?;
             let Queue { parts, next } = &mut *self.encoded.lock();
             parts.insert(number, part);

@@ -47,9 +47,9 @@ impl Groups {
         }
     }
 
-    /// Encodes and writes the groups that are full. Any thread may, at any time.
-    pub fn work_off(&self) -> Result<()> {
-        self.full.work_off(|group| self.writer.encode(group.frames), |group| self.writer.write(group))
+    /// Encodes and writes the groups that are full, but for `spared` of them. Any thread may, at any time.
+    pub fn work_off(&self, spared: usize) -> Result<()> {
+        self.full.work_off(spared, |group| self.writer.encode(group.frames), |group| self.writer.write(group))
     }
 
     pub fn finish(self) -> Result<()> {
@@ -57,6 +57,6 @@ impl Groups {
         if last.rows > 0 {
             self.full.push(last);
         }
-        self.work_off().and_then(|()| self.writer.finish())
+        self.work_off(0).and_then(|()| self.writer.finish())
     }
 }

@@ -4,8 +4,8 @@ use polars::prelude::DataType;
 
 use crate::data::{BLOCK, Batch, Column, Kind, Piece, Result, Schema};
 
-pub fn write_json_lines(batch: &Batch<'_>, schema: &Schema, out: &mut Vec<u8>) -> Result<()> {
-    let columns = batch.columns(&schema.all())?;
+pub fn write_json_lines(batch: &Batch<'_>, columns: &[usize], schema: &Schema, out: &mut Vec<u8>) -> Result<()> {
+    let columns = batch.columns(columns)?;
     let label = |(index, name): (usize, &str)| {
         format!("{}{}:", if index == 0 { '{' } else { ',' }, serde_json::Value::from(name))
     };

@@ -44,11 +44,12 @@ impl Out {
         self.clone().write_all(bytes).map_err(|error| Error::io(&self.0.name, error))
     }
 
-    /// Compresses and writes the pieces that are full. Any thread may, at any time.
-    pub fn work_off(&self) -> Result<()> {
+    /// Compresses and writes the pieces that are full, but for `spared` of them. Any thread may, at any time.
+    pub fn work_off(&self, spared: usize) -> Result<()> {
         let Shared { file, name, compression: Some(compression), pieces, .. } = &*self.0 else { return Ok(()) };
         let fault = |error| Error::io(name, error);
         pieces.work_off(
+            spared,
             |piece| compression.compress(&piece).map_err(fault),
             |packed| { file }.write_all(&packed).map_err(fault),
         )
@@ -57,7 +58,7 @@ impl Out {
     pub fn finish(&self) -> Result<()> {
         // Even an empty last piece is written, since a file of no bytes is not valid gzip or zstd.
         self.0.pieces.push(std::mem::take(&mut self.0.piece.lock()));
-        self.work_off()
+        self.work_off(0)
     }
 }
 

@@ -12,6 +12,9 @@ use crate::{
     },
 };
 
+/// Encoding in the middle of a task holds up later tasks, so it happens only when more parts than this are waiting.
+const SPARED: usize = 2;
+
 enum Encoding {
     /// With `has_rest`, the rest of a key-value line is written back unquoted.
     Delimited {
@@ -71,6 +74,13 @@ impl Writer {
         Ok(self.file)
     }
 
+    fn work_off_all_but(&self, spared: usize) -> Result<()> {
+        if let Encoding::Columnar(groups) = &self.encoding {
+            groups.work_off(spared)?;
+        }
+        self.out.work_off(spared)
+    }
+
     fn write_delimited(&self, batch: &Batch<'_>, has_rest: bool, rows: &mut Rows) -> Result<()> {
         let columns = batch.columns(&self.schema.all())?;
         for &row in batch.rows() {
@@ -91,36 +101,50 @@ impl Writer {
 }
 
 impl Sink for Writer {
+    fn work_off(&self) -> Result<()> {
+        self.work_off_all_but(0)
+    }
+
     fn accept(&self, rows: Rows) -> Result<Commit<'_>> {
-        self.out.work_off()?;
+        self.work_off_all_but(SPARED)?;
         let (width, name) = (self.schema.width(), "the result");
-        let bytes = match &self.encoding {
-            Encoding::Delimited { dialect, has_rest }
-                if *dialect == rows.dialect() && !(*has_rest && (width == 2 || rows.bytes().contains(&b'"'))) =>
-            {
-                rows.into_bytes()
-            }
-            Encoding::Delimited { dialect, has_rest } => {
-                // A key with no value is written without its tab, so a row may be one cell short.
-                let mut rewritten = Rows::new(*dialect, if *has_rest { 1 } else { width });
-                reread(rows, width, name, |batch| self.write_delimited(batch, *has_rest, &mut rewritten))?;
-                rewritten.into_bytes()
-            }
-            Encoding::JsonLines => {
-                let mut lines = Vec::with_capacity(rows.bytes().len() * 2);
-                reread(rows, width, name, |batch| write_json_lines(batch, &self.schema, &mut lines))?;
-                lines
-            }
-            Encoding::Columnar(groups) => {
-                groups.work_off()?;
-                let mut frames = Vec::new();
-                reread(rows, width, name, |batch| Frame::of(batch, &self.schema).map(|frame| frames.push(frame)))?;
-                return Ok(Box::new(move || {
-                    frames.iter().for_each(|(frame, row_bytes)| groups.add(frame, row_bytes));
-                    Ok(())
-                }));
-            }
+        let Encoding::Delimited { dialect, has_rest } = self.encoding else {
+            let mut commits = Vec::new();
+            reread(rows, width, name, |batch| {
+                self.accept_batch(batch, &self.schema.all()).map(|taken| commits.extend(taken))
+            })?;
+            return Ok(Box::new(move || commits.into_iter().try_for_each(|(_, commit)| commit())));
+        };
+        let bytes = if dialect == rows.dialect() && !(has_rest && (width == 2 || rows.bytes().contains(&b'"'))) {
+            rows.into_bytes()
+        } else {
+            // A key with no value is written without its tab, so a row may be one cell short.
+            let mut rewritten = Rows::new(dialect, if has_rest { 1 } else { width });
+            reread(rows, width, name, |batch| self.write_delimited(batch, has_rest, &mut rewritten))?;
+            rewritten.into_bytes()
         };
         Ok(Box::new(move || self.out.put(&bytes)))
+    }
+
+    fn accept_batch(&self, batch: &Batch<'_>, columns: &[usize]) -> Result<Option<(usize, Commit<'_>)>> {
+        self.work_off_all_but(SPARED)?;
+        Ok(match &self.encoding {
+            Encoding::Delimited { .. } => None,
+            Encoding::JsonLines => {
+                let mut lines = Vec::with_capacity(batch.rows().len() * columns.len() * 24);
+                write_json_lines(batch, columns, &self.schema, &mut lines)?;
+                Some((lines.len(), Box::new(move || self.out.put(&lines))))
+            }
+            Encoding::Columnar(groups) => {
+                let (frame, row_bytes) = Frame::of(batch, columns, &self.schema)?;
+                Some((
+                    row_bytes.iter().sum(),
+                    Box::new(move || {
+                        groups.add(&frame, &row_bytes);
+                        Ok(())
+                    }),
+                ))
+            }
+        })
     }
 }
