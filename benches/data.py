@@ -128,7 +128,7 @@ def write_parts(folder, path):
 
 
 def write_amazon(folder, path):
-    """About 1 GB. The same reviews go to a TSV file, since no peer reads this format."""
+    """About 1 GB."""
     reviews = f"""SELECT i // 14 AS id, {pick(40, 200_000, 'i // 14')} + 1 AS salesrank, {DAY} AS date, {CUSTOMER} AS customer
         FROM (SELECT i, {pick(41, 1_500_000)} % (1 + {pick(42, 1_500_000)}) AS k FROM range(8_400_000) t(i))"""
     category = "'   |Books[283155]|Subjects[1000]|Literature & Fiction[17]|General[10125]|Contemporary[10129]' || chr(10)"
@@ -138,7 +138,6 @@ def write_amazon(folder, path):
     review = "'    ' || date || '  cutomer: ' || customer || '  rating: 4  votes:  10  helpful:   9'"
     lines = f"SELECT CASE WHEN (row_number() OVER ()) % 14 = 1 THEN {product} ELSE '' END || {review} FROM ({reviews})"
     duckdb.sql(f"COPY ({lines}) TO '{path}' (FORMAT csv, HEADER false, QUOTE '', DELIMITER '\x01')")
-    duckdb.sql(f"COPY ({reviews}) TO '{folder / 'amazon.tsv'}' (FORMAT csv, DELIMITER '\t')")
 
 
 WRITERS = {"typed.parquet": write_typed, "facts.arrow": write_arrow, "access.log": write_log, "parts": write_parts, "amazon.txt": write_amazon}
@@ -150,8 +149,6 @@ def make(folder: Path, name: str) -> Path:
         return path
     folder.mkdir(parents=True, exist_ok=True)
     shutil.rmtree(partial, ignore_errors=True)
-    if name == "amazon.tsv":
-        return make(folder, "amazon.txt").with_name(name)
     if name in WRITERS:
         WRITERS[name](folder, partial)
     elif name in RESAVED:

@@ -21,7 +21,7 @@ fastest_peer = {}
 def against_peers(workloads, options):
     table("workload", "tenon", "DuckDB", "Polars", "ClickHouse", "ratio")
     for workload in (workload for workload in workloads if re.search(options.only, workload.name)):
-        prepare(*workload.inputs, *workload.own_inputs)
+        prepare(*workload.inputs)
         output = f"out.{workload.output}"
         own = tenon(workload.arguments(), output, workload.inputs[0] if workload.is_piped else None)
         if options.alone:

@@ -11,13 +11,16 @@ from workloads import HEADLINE, WIDE
 
 NAMES = ["duckdb", "polars", "clickhouse"]
 FACTS = ["key", "state", "day", "total"]
+# The files that are read as lines, and the field that Polars, whose SQL can't, takes from each line.
+EXTRACTED = {"access.log": r"^\S+ - (\S+) \[\d+\]", "amazon.txt": "cutomer: +([^ ]+)"}
 
 
 class Input:
     def __init__(self, name, is_piped):
         self.path = "/dev/stdin" if is_piped else f"{name}/*.csv" if Path(name).is_dir() else name
-        self.kind = next((kind for kind in ["tsv", "jsonl", "parquet", "arrow", "log"] if name.endswith(kind)), "csv")
-        self.separator = "\t" if self.kind == "tsv" else ","
+        self.kind = next((kind for kind in ["tsv", "jsonl", "parquet", "arrow"] if name.endswith(kind)), "csv")
+        self.kind = "log" if name in EXTRACTED else self.kind
+        self.separator = {"tsv": "\t", "log": "\x01"}.get(self.kind, ",")
         if name.endswith((".csv", ".tsv")):
             with open(name) as file:
                 self.columns = file.readline().strip().replace('"', "").split(self.separator)
@@ -53,7 +56,7 @@ def duckdb_query(inputs, sql, output, kind):
                     writer.write_batch(batch)
             return
         options = {"csv": "FORMAT csv", "tsv": "FORMAT csv, DELIMITER '\t'", "jsonl": "FORMAT json", "parquet": "FORMAT parquet"}
-        db.execute(f"COPY ({sql}) TO '{output}' ({options[kind]})")
+        db.execute(f"COPY ({sql}) TO '{output}' ({options[kind.split('.')[0]]})")
 
     return run
 
@@ -68,12 +71,14 @@ def polars_query(inputs, sql, output, kind):
         if input.kind == "jsonl":
             return pl.scan_ndjson(input.path, schema=schema)
         rows = pl.scan_csv(input.path, schema=schema, separator=input.separator, has_header=input.kind != "log")
-        return rows.select(u=pl.col("line").str.extract(r"^\S+ - (\S+) \[\d+\]")) if input.kind == "log" else rows
+        return rows.select(u=pl.col("line").str.extract(EXTRACTED[input.path])) if input.kind == "log" else rows
 
     def run():
         rows = pl.SQLContext(dict(zip("ab", map(scan, inputs)))).execute(sql)
         order = {"maintain_order": "ORDER BY" in sql}
-        if kind in ("csv", "tsv"):
+        if kind in ("csv.gz", "csv.zst"):
+            rows.sink_csv(output, compression="gzip" if kind == "csv.gz" else "zstd", compression_level=3, **order)
+        elif kind in ("csv", "tsv"):
             rows.sink_csv(output, separator="\t" if kind == "tsv" else ",", **order)
         elif kind == "parquet":
             rows.sink_parquet(output, compression="snappy", **order)
@@ -97,7 +102,7 @@ def clickhouse_query(inputs, sql, output, kind):
         return f"{table} AS (SELECT * FROM file('{input.path}', '{formats[input.kind]}'{columns}))"
 
     tables = ", ".join(map(source, "ab", inputs))
-    return lambda: db.query(f"WITH {tables} {sql} INTO OUTFILE '{output}' TRUNCATE FORMAT {formats[kind]}")
+    return lambda: db.query(f"WITH {tables} {sql} INTO OUTFILE '{output}' TRUNCATE FORMAT {formats[kind.split('.')[0]]}")
 
 
 if __name__ == "__main__":

@@ -16,8 +16,6 @@ class Workload:
     # A peer's own SQL, where the shared one is not its best or not its dialect. None if it can't do this.
     special: dict = field(default_factory=dict)
     output: str = "csv"
-    # Files that only tenon reads.
-    own_inputs: list = field(default_factory=list)
     is_piped: bool = False
 
     def arguments(self):
@@ -78,6 +76,9 @@ HEADLINE = [
     semi("parquet-semi", "parquet"),
 ]
 
+# No peer knows Amazon's format, so they read its lines and pick out the one field.
+FREQUENT = "SELECT * FROM (SELECT {} AS c, count(*) AS n FROM a WHERE {} GROUP BY c) AS t WHERE n > 20 ORDER BY c"
+REVIEWS = "line LIKE '%cutomer:%'"
 TOTAL = "CAST(total AS DECIMAL(18, 2))"
 WIDE = [
     *(join(f"{how} join", options=f"--how {how}", kind=how.upper()) for how in "inner left right full semi anti".split()),
@@ -133,9 +134,21 @@ WIDE = [
     Workload(
         "amazon-meta",
         "group amazon.txt --on customer --having 'count > 20'",
-        ["amazon.tsv"],
-        "SELECT * FROM (SELECT customer, count(*) AS n FROM a GROUP BY customer) AS t WHERE n > 20 ORDER BY customer",
-        own_inputs=["amazon.txt"],
+        ["amazon.txt"],
+        FREQUENT.format("regexp_extract(line, 'cutomer: +([^ ]+)', 1)", REVIEWS),
+        {
+            "clickhouse": FREQUENT.format("extract(line, 'cutomer: +([^ ]+)')", REVIEWS),
+            "polars": FREQUENT.format("u", "u IS NOT NULL"),
+        },
     ),
-    *map(convert, ["tsv", "jsonl", "parquet", "arrow"]),
+    count("typed Parquet", "typed.parquet"),
+    Workload("typed Parquet to csv", "filter typed.parquet", ["typed.parquet"], "SELECT * FROM a"),
+    Workload(
+        "typed Parquet, filtered to parquet",
+        "filter typed.parquet --where 'total > 500'",
+        ["typed.parquet"],
+        "SELECT * FROM a WHERE total > 500",
+        output="parquet",
+    ),
+    *map(convert, ["tsv", "jsonl", "parquet", "arrow", "csv.gz", "csv.zst"]),
 ]

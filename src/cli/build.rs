@@ -9,7 +9,7 @@ use crate::{
     data::{Budget, Error, Result, words},
     engine::Engine,
     format::ReadOptions,
-    pipeline::{InputSpec, Op, Pipeline, RESULT, Step},
+    pipeline::{InputSpec, Op, Pipeline, RESULT, Step, is_pipeline_file},
     runner::{Outputs, Session},
     spark::Cluster,
     tui::Start,
@@ -81,9 +81,7 @@ impl ExplorerArguments {
             .remedy(remedy));
         }
         Ok(match &self.files[..] {
-            [file] if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml")) => {
-                Start::Pipeline(file.clone())
-            }
+            [file] if is_pipeline_file(file) => Start::Pipeline(file.clone()),
             [] if crate::tui::is_piped() => Start::Files(self.read.inputs(vec!["-".into()])?),
             files => Start::Files(self.read.inputs(files.to_vec())?),
         })

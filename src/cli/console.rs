@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use crossterm::style::{Color, Stylize};
+use crossterm::style::{Color, Colored, Stylize};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
@@ -17,8 +17,7 @@ use crate::{
 const TICK: Duration = Duration::from_millis(100);
 
 fn print(label: &str, color: Color, text: &str) {
-    let is_styled =
-        std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+    let is_styled = std::io::stderr().is_terminal() && !Colored::ansi_color_disabled();
     let label = if is_styled && !label.is_empty() { label.with(color).bold().to_string() } else { label.into() };
     // Nobody is left to tell if standard error is closed.
     _ = std::io::stderr().write_all(format!("{label}{}\n", words::visible(text)).as_bytes());

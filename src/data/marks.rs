@@ -68,9 +68,14 @@ impl Marks {
         matches!(self.decimal.get(), Some(Ok(None)))
     }
 
+    #[inline(always)]
+    fn settled_mark(&self) -> Option<DecimalMark> {
+        *self.decimal.get()?.as_ref().ok()?
+    }
+
     /// Whether `1.250` is a fraction, unless a cell proves otherwise.
     pub fn has_usual_point(&self) -> bool {
-        if let Some(Ok(Some(mark))) = self.decimal.get() { *mark == DecimalMark::Point } else { self.point_is_usual }
+        self.settled_mark().map_or(self.point_is_usual, |mark| mark == DecimalMark::Point)
     }
 
     /// Takes over what was settled for an earlier version with the same rows.
@@ -102,14 +107,12 @@ impl Marks {
     #[inline(always)]
     pub fn number(&self, cell: &[u8]) -> Result<Numeric> {
         let cell = cell.trim_ascii();
-        let point = if let Some(Ok(Some(mark))) = self.decimal.get() { Some(mark.byte()) } else { None };
+        let point = self.settled_mark().map(DecimalMark::byte);
         Number::plain(cell, point).map_or_else(|| self.marked_number(cell), |number| Ok(Numeric::Number(number)))
     }
 
     fn marked_number(&self, cell: &[u8]) -> Result<Numeric> {
-        if let Some(Ok(Some(mark))) = self.decimal.get()
-            && let Some(number) = Number::parse(cell, *mark)
-        {
+        if let Some(number) = self.settled_mark().and_then(|mark| Number::parse(cell, mark)) {
             return Ok(Numeric::Number(number));
         }
         if cell.is_empty() {

@@ -5,7 +5,7 @@ use std::sync::{
     atomic::{AtomicUsize, Ordering},
 };
 
-use sysinfo::{MemoryRefreshKind, System};
+use sysinfo::{MemoryRefreshKind, Pid, Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 /// How much memory the work may use.
 ///
@@ -55,7 +55,15 @@ impl Default for Budget {
     fn default() -> Self {
         let mut system = System::new();
         system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-        let allowed = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+        // systemd and batch schedulers limit the process's own cgroup. A container may see only that one, as its root.
+        let own = Pid::from_u32(std::process::id());
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[own]),
+            false,
+            ProcessRefreshKind::nothing().without_tasks(),
+        );
+        let limits = system.process(own).and_then(Process::cgroup_limits).or_else(|| system.cgroup_limits());
+        let allowed = limits.map_or(system.total_memory(), |limits| limits.total_memory);
         Self::new((allowed / 2) as usize)
     }
 }

@@ -36,7 +36,9 @@ pub fn bytes(number: u64) -> String {
 pub fn seconds(time: Duration) -> String {
     match time.as_secs_f64() {
         short if short < 0.0995 => format!("{:.0} ms", (short * 1000.0).max(1.0)),
-        long => format!("{long:.2} s"),
+        middling if middling < 9.995 => format!("{middling:.2} s"),
+        long if long < 99.95 => format!("{long:.1} s"),
+        long => format!("{long:.0} s"),
     }
 }
 

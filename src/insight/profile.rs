@@ -91,15 +91,15 @@ fn commonest(frame: DataFrame) -> PolarsResult<DataFrame> {
 
 impl Inquiry {
     /// Each value of a column, with its count.
-    pub fn frequencies(&self, rows: &Arc<Dataset>, column: usize) -> Result<Arc<Dataset>> {
+    pub fn frequencies(&self, rows: &Arc<Dataset>, column: usize, order: Order) -> Result<Arc<Dataset>> {
         let key = KeySpec::new(&rows.schema, vec![column], Matching::default(), Blank::AllParts);
         let mut schema = data::Schema { named: true, ..rows.schema.select(&[column]) };
         schema.extend([data::Column::new("count", Kind::INTEGER)], "_2");
-        self.fold(vec![(Feed::new(rows.clone(), 0), key)], CountRows, schema, Order::ByKey)
+        self.fold(vec![(Feed::new(rows.clone(), 0), key)], CountRows, schema, order)
     }
 
     pub fn profile(&self, rows: &Arc<Dataset>, column: usize) -> Result<Profile> {
-        let frequencies = self.frequencies(rows, column)?;
+        let frequencies = self.frequencies(rows, column, Order::Any)?;
         let (feed, marks) = ([Feed::new(frequencies.clone(), 0)], &rows.schema.columns[column].marks);
 
         let numbers = Numbers { min: f64::INFINITY, max: f64::NEG_INFINITY, ..Numbers::default() };

@@ -17,6 +17,11 @@ use crate::{
 const VERSION: u32 = 1;
 const LARGEST_FILE: u64 = 16 << 20;
 
+/// Whether a file's name says that it is a pipeline, and not data.
+pub fn is_pipeline_file(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
 impl Pipeline {
     /// Reads a pipeline file.
     pub fn load(path: &Path) -> Result<Self> {

@@ -9,6 +9,7 @@ mod step;
 
 pub(crate) use aggregate::{Aggregate, Function};
 pub(crate) use expression::{Comparison, Condition, Expression, Operand};
+pub(crate) use file::is_pipeline_file;
 pub use model::Pipeline;
 pub(crate) use model::{InputSpec, RESULT, is_url};
 pub(crate) use step::{How, Op, SetOp, Step, Strategy, Use};

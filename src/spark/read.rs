@@ -76,6 +76,8 @@ pub fn read(view: &str, path: &str, input: &Input) -> Result<Vec<String>> {
                 ("unescapedQuoteHandling", "RAISE_ERROR"),
                 ("nullValue", NO_CELL),
             ];
+            // Left to detect line ends, Spark rewrites those inside quotes. LF ends a row too, and empty lines are skipped.
+            let options = [&options[..], if is_csv { &[("lineSep", "\r")] } else { &[] }].concat();
             let source = define(
                 &format!("{raw} ({})", names.iter().map(|name| format!("{name} STRING")).join(", ")),
                 "csv",

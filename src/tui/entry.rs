@@ -1,5 +1,7 @@
 //! A line of text that is being typed, with completion.
 
+use std::path::PathBuf;
+
 use crossterm::event::{Event, KeyEvent};
 use ratatui::layout::{Position, Rect};
 use tui_input::{Input, InputRequest, backend::crossterm::to_input_request};
@@ -87,4 +89,9 @@ impl Entry {
 pub fn spelt(name: &str) -> String {
     let is_plain = name.chars().all(|c| c.is_alphanumeric() || c == '_') && !name.starts_with(|c: char| c.is_numeric());
     if is_plain { name.into() } else { format!("\"{}\"", name.replace('"', "\"\"")) }
+}
+
+/// A typed path. There is no shell here to expand `~`.
+pub fn path_of(text: &str) -> PathBuf {
+    text.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| text.into(), |(rest, home)| home.join(rest))
 }

@@ -142,11 +142,10 @@ impl<K: PartialEq + Send, T: Send> Latest<K, T> {
     /// Takes in an answer that has come, and says whether one had.
     pub fn poll(&mut self) -> bool {
         let Some(answer) = self.pending.as_mut().and_then(|(_, query)| query.take()) else { return false };
-        self.pending.take().into_iter().zip([answer]).for_each(|((key, _), answer)| self.set(key, answer));
-        true
+        self.pending.take().map(|(key, _)| self.set(key, answer)).is_some()
     }
 
-    pub fn set(&mut self, key: K, answer: Result<T>) {
+    fn set(&mut self, key: K, answer: Result<T>) {
         self.pending = None;
         self.answer.replace((key, answer)).into_iter().for_each(discard);
     }

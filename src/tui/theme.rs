@@ -1,5 +1,6 @@
 //! Themes: a style for each kind of text.
 
+use crossterm::style::Colored;
 use ratatui::style::{Modifier, Style};
 use strum::{EnumCount, EnumString, VariantNames};
 
@@ -51,7 +52,7 @@ impl Theme {
         };
         let mut theme = Self { name: name.into(), styles: [Style::new(); Ink::COUNT] };
         theme.read(default).and_then(|()| theme.read(&text)).map_err(|cause| Error::usage(cause).at(name))?;
-        if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        if Colored::ansi_color_disabled() {
             // Without colours, only the terminal theme's emphasis tells things apart.
             theme.read(default).map_err(Error::usage)?;
             theme.styles = theme.styles.map(|style| Style::new().add_modifier(style.add_modifier));

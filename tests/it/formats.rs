@@ -68,3 +68,31 @@ fn a_file_that_is_cut_short_is_an_error() {
             .fails(1, &["error: cut."]);
     }
 }
+
+#[test]
+fn an_output_of_many_parts_has_the_same_bytes_at_any_split_size() {
+    let row = |n: usize| {
+        format!("{{\"n\":{n},\"few\":{},\"x\":{}}}\n", ["\"a\"", "null", "\"é\""][n % 3], ["0.25", "null"][n % 7 / 6])
+    };
+    let json: String = (0..70_000).map(row).collect();
+    let sandbox = Sandbox::with(&[("t.jsonl", &json)]);
+    sandbox.sh("tenon filter t.jsonl -o t.parquet").succeeds();
+    let pairs =
+        [("t.jsonl", "o.parquet"), ("t.parquet", "o.arrow"), ("t.parquet", "o.jsonl.gz"), ("t.parquet", "o.jsonl.zst")];
+    for (input, output) in pairs {
+        // A small budget makes small groups.
+        let write = format!("tenon filter {input} --memory 16M -o {output}");
+        sandbox.sh(&format!("{write} --threads 1 && mv {output} first")).succeeds();
+        sandbox.sh(&format!("{write} --threads 4 --split-size 7000 && cmp first {output}")).succeeds();
+        assert!(sandbox.sh(&format!("tenon filter {output} --to jsonl")).succeeds().out == json, "{output}");
+    }
+}
+
+#[test]
+fn a_cell_that_is_not_utf8_is_named_by_its_line_when_it_must_be_typed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("t.csv", b"k,v\na,\xc3\nb,\xa9\n");
+    for name in ["o.parquet", "o.arrow", "o.jsonl"] {
+        sandbox.sh(&format!("tenon filter t.csv -o {name}")).fails(1, &["t.csv, line 2", "--encoding"]);
+    }
+}

@@ -33,7 +33,10 @@ def setUpModule():
 
 
 def tenon(command, *more):
-    return subprocess.run([TENON, *shlex.split(command), *more], capture_output=True, text=True)
+    done = subprocess.run([TENON, *shlex.split(command), *more], capture_output=True)
+    # Reading as text would turn every CR into LF.
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    return done
 
 
 class Comparison(unittest.TestCase):
@@ -100,12 +103,14 @@ class Comparison(unittest.TestCase):
         Path("list.txt").write_text("pear, ripe\napple\n\nfig\n")
         Path("q.tsv").write_text('k\tv\n5" nail\t"quoted ""x"""\n\t\nb\t\n')
         Path("excel.csv").write_bytes('\ufeffk;v\r\n"a;b";1\r\n;\r\nc;2\r\n'.encode())
+        for name, end in [("lf", "\n"), ("crlf", "\r\n"), ("cr", "\r")]:
+            Path(f"{name}.csv").write_bytes(end.join(["k,v", 'a,"1\r\n2"', 'b,"3\n4"', "", '"5\r6",c', "d,", "e,f", "g,h", ""]).encode())
         Path("bare.csv.gz").write_bytes(gzip.compress("\ufeff1,2\n3,4\n".encode()))
         for year in ["007", "2025"]:
             Path(f"parts/year={year}").mkdir(parents=True)
             Path(f"parts/year={year}/part-0.csv").write_text(f"k,v\nx,{year}\n")
         self.run_well("filter t.jsonl -o t.parquet")
-        for file in ["t.jsonl", "t.parquet", "kv", "list.txt", "q.tsv", "excel.csv", "bare.csv.gz", "parts", "amazon-meta.txt"]:
+        for file in ["t.jsonl", "t.parquet", "kv", "list.txt", "q.tsv", "excel.csv", "lf.csv", "crlf.csv", "cr.csv", "bare.csv.gz", "parts", "amazon-meta.txt"]:
             self.agree(f"filter {file}")
 
     def test_the_cluster_writes_the_output(self):

@@ -299,7 +299,10 @@ impl LazyColumns for Slice<'_> {
                 cells.ends.fill(text.len() as u32);
             }
             Slot::Cell(column) => self.with_column(*column, |loaded| match loaded {
-                Loaded::Texts(texts) => Ok(values::render_texts(&texts, rows, &mut cells)),
+                Loaded::Texts(texts) => {
+                    values::render_texts(&texts, rows, &mut cells);
+                    Ok(())
+                }
                 Loaded::Series(series) => values::render(&series, rows, &mut cells),
             })?,
         }

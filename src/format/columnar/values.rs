@@ -101,7 +101,10 @@ fn write_text(value: &AnyValue<'_>, out: &mut Vec<u8>) -> std::io::Result<()> {
         AnyValue::String(text) => out.write_all(text.as_bytes()),
         AnyValue::Boolean(value) => write!(out, "{value}"),
         AnyValue::Float32(number) => write!(out, "{number}"),
-        AnyValue::Float64(number) => Ok(write_float(*number, out)),
+        AnyValue::Float64(number) => {
+            write_float(*number, out);
+            Ok(())
+        }
         AnyValue::Int64(number) => out.write_all(itoa::Buffer::new().format(*number).as_bytes()),
         AnyValue::Decimal(units, _, scale) => {
             out.write_all(DecimalFmtBuffer::new().format_dec128(*units, *scale, false, false).as_bytes())

@@ -11,7 +11,7 @@ use crate::{
         commands::{Command, Motion},
         dashboard::{Feeding, Opening},
         draft::{Pick, push_step, without_step},
-        entry::spelt,
+        entry::{path_of, spelt},
         form::Form,
         grid::{Arrangement, Grid},
         overlay::{Asking, Content, Palette, Prompt, Sheet},
@@ -291,7 +291,7 @@ impl App {
                 }
             },
             (Asking::Key, Some(text)) => self.trace(vec![text.into()])?,
-            (Asking::Open, Some(text)) => self.risk(Risk::Open(super::files::path_of(text))),
+            (Asking::Open, Some(text)) => self.risk(Risk::Open(path_of(text))),
             (Asking::Save, Some(text)) => self.save(Saving::pipeline(text), false),
             (Asking::Write | Asking::WriteForStep, Some(text)) => {
                 let saving = Saving::table(text, grid?.finished_rows()?, asking == Asking::WriteForStep)?;

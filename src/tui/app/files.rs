@@ -8,7 +8,7 @@ use crate::{
     format::{OutputFile, Target},
     pipeline::{InputSpec, Pipeline},
     runner::{check_is_no_input, write_table},
-    tui::{draft::Pick, picker::Picker, query::Lane},
+    tui::{draft::Pick, entry::path_of, picker::Picker, query::Lane},
 };
 
 enum Content {
@@ -25,11 +25,6 @@ pub enum Written {
     Done(Saving),
     /// Nothing was written, since the file is there already.
     Exists(Saving),
-}
-
-/// A typed path. There is no shell here to expand `~`.
-pub fn path_of(text: &str) -> PathBuf {
-    text.strip_prefix("~/").zip(std::env::home_dir()).map_or_else(|| text.into(), |(rest, home)| home.join(rest))
 }
 
 impl Saving {

@@ -25,7 +25,7 @@ use crate::{
 
 /// A time in a fixed width, so that nothing beside it moves.
 pub fn time(took: Duration) -> String {
-    format!("{:>7}", words::seconds(took))
+    format!(" {:>6}", words::seconds(took))
 }
 
 pub fn amount(counter: Counter, value: u64) -> String {

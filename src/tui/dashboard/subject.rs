@@ -139,7 +139,9 @@ impl Dashboard {
                 match self.grids.get(of).and_then(|grid| grid.finished_rows().ok()) {
                     Some(rows) => {
                         let column = column.clone();
-                        made(0, move |inquiry| inquiry.frequencies(&rows, rows.schema.find(&column, &rows.name)?))
+                        made(0, move |inquiry| {
+                            inquiry.frequencies(&rows, rows.schema.find(&column, &rows.name)?, Order::ByKey)
+                        })
                     }
                     None => missing("the table that this one counts has changed"),
                 }

@@ -13,6 +13,7 @@ use crate::{
     data::{Cancel, Error, Result},
     format::Listing,
     pipeline::is_url,
+    tui::entry::path_of,
 };
 
 /// A search looks at so many names, the nearest first.
@@ -84,10 +85,7 @@ pub fn search(folder: &Path, text: &str, cancel: &Cancel) -> Result<Vec<Found>> 
     if is_url(text.as_ref()) {
         return Ok(vec![Found::at(text.into(), text.into())]);
     }
-    let typed = text
-        .strip_prefix("~/")
-        .zip(std::env::home_dir())
-        .map_or_else(|| folder.join(text), |(rest, home)| home.join(rest));
+    let typed = folder.join(path_of(text));
     let is_there = typed.exists() || Listing::of(&typed).is_ok_and(|glob| matches!(glob, Listing::Tree { .. }));
     let pattern = Pattern::new(text, CaseMatching::Smart, Normalization::Smart, AtomKind::Fuzzy);
     let (mut matcher, mut buffer) = (Matcher::new(Config::DEFAULT.match_paths()), Vec::new());

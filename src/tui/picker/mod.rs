@@ -15,7 +15,7 @@ use super::{
     query::{Lane, Latest, Workers},
 };
 use crate::{
-    pipeline::{InputSpec, Pipeline, is_url},
+    pipeline::{InputSpec, Pipeline, is_pipeline_file, is_url},
     plan::Table,
 };
 
@@ -114,7 +114,7 @@ impl Picker {
         let subject = match self.current() {
             Some(Row::Table(name)) => table(name).map(Subject::Table),
             // A folder can be a whole disk, and a look at a pipe could wait for ever.
-            Some(row @ Row::Found(found)) if !is_pipeline(found) => {
+            Some(row @ Row::Found(found)) if !is_pipeline_file(&found.path) => {
                 let is_safe = matches!(found.kind, Kind::File { .. }) || found.name.contains('*');
                 match self.pick_of(&row) {
                     Some(Pick::File(input)) if is_safe || self.marks.contains(&Pick::File(input.clone())) => {
@@ -193,7 +193,7 @@ impl Picker {
                 self.enter(path.clone());
                 None
             }
-            Some(Row::Found(found)) if is_pipeline(found) => Some(Choice::PipelineFile(found.path.clone())),
+            Some(Row::Found(found)) if is_pipeline_file(&found.path) => Some(Choice::PipelineFile(found.path.clone())),
             _ => Some(Choice::Inputs(self.marks.iter().cloned().chain([pick?]).collect())),
         }
     }
@@ -202,8 +202,4 @@ impl Picker {
     pub fn back(&mut self) -> bool {
         self.search.take().is_some() || self.marks.pop_if(|pick| matches!(pick, Pick::File(_))).is_some()
     }
-}
-
-fn is_pipeline(found: &Found) -> bool {
-    found.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }

@@ -2,9 +2,10 @@
 
 use ratatui::layout::{Margin, Rect};
 
-use super::{Found, Kind, Picker, Row, is_pipeline};
+use super::{Found, Kind, Picker, Row};
 use crate::{
     data::words,
+    pipeline::is_pipeline_file,
     tui::{
         canvas::{Canvas, Line, Pane, error_lines, spans, take_left, take_top, wrapped},
         draft::{Pick, label},
@@ -63,7 +64,7 @@ impl Picker {
                 match found.kind {
                     Kind::Parent => "The folder above.",
                     Kind::Folder => "A folder. Enter opens it. Space marks it as one input, made of all its files.",
-                    _ if is_pipeline(found) => "A saved pipeline. Enter runs it.",
+                    _ if is_pipeline_file(&found.path) => "A saved pipeline. Enter runs it.",
                     _ => "",
                 },
             ),
