@@ -2,6 +2,12 @@
 
 use std::{io::IsTerminal, path::PathBuf};
 
+use signal_hook::{
+    consts::{SIGHUP, SIGINT, SIGTERM},
+    iterator::Signals,
+    low_level::emulate_default_handler,
+};
+
 use super::{
     arguments::RunOptions,
     console::{Console, print_error},
@@ -12,6 +18,7 @@ use crate::{
     format::{Input, OutputFormat, Target},
     plan::{Notice, Run},
     runner::{Event, Findings, Outputs, Recipe, Runner, Session},
+    spark,
 };
 
 pub fn run(recipe: Recipe, options: &RunOptions) -> Result<()> {
@@ -43,6 +50,8 @@ pub fn run(recipe: Recipe, options: &RunOptions) -> Result<()> {
     }
     if options.watch {
         return watch(recipe, session, &console);
+    } else if session.cluster.is_some() {
+        close_cluster_on_signal();
     }
     let run = Run::new(1, recipe.pipeline()?);
     let tell = |notice: Notice<'_>| match notice {
@@ -60,6 +69,19 @@ pub fn run(recipe: Recipe, options: &RunOptions) -> Result<()> {
         std::mem::forget((run, findings));
     }
     outcome
+}
+
+/// Has the cluster free its tables before a signal ends the process.
+fn close_cluster_on_signal() {
+    let Ok(mut signals) = Signals::new([SIGINT, SIGTERM, SIGHUP]) else { return };
+    std::thread::spawn(move || {
+        for signal in signals.forever() {
+            // The run fails when its session goes, which is no news.
+            let _silenced = std::io::stderr().lock();
+            spark::close_connections();
+            _ = emulate_default_handler(signal);
+        }
+    });
 }
 
 fn how_read(input: &Input) -> String {

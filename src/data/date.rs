@@ -1,6 +1,16 @@
 //! Dates as people spell them.
 
-use jiff::civil::Date;
+use std::fmt::{self, Display};
+
+use jiff::civil::{Date, DateTime};
+
+/// What follows a timestamp that has a zone.
+pub const UTC: &str = "+00:00";
+
+/// A typed timestamp's plain text.
+pub fn timestamp_text(time: DateTime, has_zone: bool) -> impl Display {
+    fmt::from_fn(move |f| write!(f, "{} {}{}", time.date(), time.time(), if has_zone { UTC } else { "" }))
+}
 
 /// Whether `02/03/2024` starts with the day or the month.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::VariantNames, strum::EnumString, strum::Display)]

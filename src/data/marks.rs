@@ -9,9 +9,10 @@ use std::{
 };
 
 use jiff::civil::Date;
+use polars::prelude::DataType;
 
 use super::{
-    Cancel, DateOrder, DecimalMark, Error, Number, Result, Source, SpeltDate, is_missing, scan, words::quoted,
+    Cancel, DateOrder, DecimalMark, Error, Kind, Number, Result, Source, SpeltDate, is_missing, scan, words::quoted,
 };
 
 /// A cell, where a number is needed.
@@ -29,6 +30,8 @@ pub struct Marks {
     origin: Option<(Weak<dyn Source>, usize, Cancel)>,
     /// Whether `1.250` is a fraction when nothing says otherwise. It is not in a semicolon file.
     point_is_usual: bool,
+    /// Reads the numbers that the column's type spells without digits.
+    in_words: fn(&[u8]) -> Option<Number>,
     decimal: OnceLock<Result<Option<DecimalMark>>>,
     order: OnceLock<Result<Option<DateOrder>>>,
 }
@@ -39,6 +42,7 @@ impl Marks {
         Self {
             origin: None,
             point_is_usual: true,
+            in_words: |_| None,
             decimal: Ok(Some(DecimalMark::Point)).into(),
             order: OnceLock::new(),
         }
@@ -47,7 +51,7 @@ impl Marks {
     /// For a column of `source`, with whatever the user has said about it.
     pub fn of(
         source: Weak<dyn Source>,
-        column: usize,
+        (column, kind): (usize, &Kind),
         cancel: &Cancel,
         point_is_usual: bool,
         (decimal, order): (Option<DecimalMark>, Option<DateOrder>),
@@ -58,6 +62,11 @@ impl Marks {
         Self {
             origin: Some((source, column, cancel.clone())),
             point_is_usual,
+            in_words: match kind {
+                Kind::Typed(DataType::Float32 | DataType::Float64) => Number::infinite,
+                Kind::Typed(DataType::Duration(_)) => Number::seconds,
+                _ => |_| None,
+            },
             decimal: given(decimal),
             order: given(order),
         }
@@ -118,7 +127,8 @@ impl Marks {
         if cell.is_empty() {
             return Ok(Numeric::Empty);
         } else if !Number::is_spelt(cell) {
-            return Ok(if is_missing(cell) { Numeric::Missing } else { Numeric::Other });
+            let other = if is_missing(cell) { Numeric::Missing } else { Numeric::Other };
+            return Ok((self.in_words)(cell).map_or(other, Numeric::Number));
         }
         let proves =
             |cell: &[u8]| match (Number::parse(cell, DecimalMark::Point), Number::parse(cell, DecimalMark::Comma)) {

@@ -30,7 +30,7 @@ pub use cells::ColumnView;
 pub(crate) use counters::Remark;
 pub use counters::{Counter, Tally};
 pub use dataset::Dataset;
-pub(crate) use date::{DateOrder, SpeltDate};
+pub(crate) use date::{DateOrder, SpeltDate, UTC, timestamp_text};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use fearless_simd::Simd;
 pub(crate) use key::{Blank, key_parts};

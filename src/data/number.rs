@@ -9,6 +9,7 @@ use super::{read_record, read_varint, write_record, write_varint};
 /// Floats end at about 1e±324. Larger exponents would only be a way to fill memory.
 const MAX_EXPONENT: i64 = 400;
 const MAX_DIGITS: usize = 1000;
+const INFINITE_SCALE: i64 = -(MAX_EXPONENT + MAX_DIGITS as i64 + 1);
 const MEAN_DECIMALS: u32 = 10;
 
 /// The character before a number's fraction. The other one may group thousands.
@@ -103,6 +104,27 @@ impl Number {
             let units = digits.fold(BigInt::from(0), |units, digit| units * 10 + digit) * sign;
             Self::Big(Box::new(BigDecimal::new(units, scale).with_scale(scale.max(0))))
         })
+    }
+
+    /// A float's `inf` or `-inf`, as a number beyond all that can be spelt. It compares, but can't be added.
+    pub fn infinite(text: &[u8]) -> Option<Self> {
+        let sign: i8 = match text {
+            b"inf" => 1,
+            b"-inf" => -1,
+            _ => return None,
+        };
+        Some(Self::Big(Box::new(BigDecimal::new(sign.into(), INFINITE_SCALE))))
+    }
+
+    #[inline]
+    pub fn is_infinite(&self) -> bool {
+        matches!(self, Self::Big(big) if big.fractional_digit_count() == INFINITE_SCALE)
+    }
+
+    /// A duration such as `PT1M30S`, in seconds.
+    pub fn seconds(text: &[u8]) -> Option<Self> {
+        let duration: jiff::SignedDuration = str::from_utf8(text).ok()?.parse().ok()?;
+        Some(Self::Small { units: duration.as_nanos(), scale: 9 }.reduced())
     }
 
     /// Whether the text is a number under either mark.

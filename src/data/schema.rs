@@ -2,10 +2,11 @@
 
 use std::{collections::HashSet, sync::Arc};
 
+use jiff::tz::Offset;
 use polars::prelude::DataType;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Error, Marks, Result, words};
+use super::{Error, Marks, Matching, Result, timestamp_text, words};
 
 pub const MAX_COLUMNS: usize = 16_384;
 
@@ -22,6 +23,15 @@ pub enum Kind {
 
 impl Kind {
     pub const INTEGER: Self = Self::Typed(DataType::Int64);
+
+    /// A literal as a cell of this kind would spell it, to be compared with such cells.
+    pub fn spelling_of(&self, literal: &str) -> String {
+        let text = Matching::composed(literal.trim_ascii()).into_owned();
+        // A date alone stays, as the start of every time on that day.
+        let (Self::Typed(DataType::Datetime(_, zone)), true) = (self, text.contains(':')) else { return text };
+        let in_utc = text.parse().map(|instant| Offset::UTC.to_datetime(instant));
+        in_utc.or_else(|_| text.parse()).map_or(text, |time| timestamp_text(time, zone.is_some()).to_string())
+    }
 
     /// A kind that holds the cells of both.
     pub fn widen(&self, other: &Self) -> Self {

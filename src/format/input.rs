@@ -84,6 +84,8 @@ pub struct Outline {
     pub format: Format,
     pub reader: Option<Delimited>,
     pub is_named: bool,
+    /// That of the first line.
+    pub line_end: &'static str,
     /// The columns after these come from folders' names.
     pub width: usize,
 }
@@ -159,7 +161,7 @@ impl Input {
                     if matches!(kind, Kind::Text | Kind::Rest) { options.decimal } else { Some(DecimalMark::Point) };
                 let marks = Marks::of(
                     this.clone(),
-                    index,
+                    (index, &kind),
                     cancel,
                     about.separator != Some(b';'),
                     (decimal, options.date_order),
@@ -222,7 +224,14 @@ impl Input {
         } else if self.about.streams.iter().any(|stream| stream.encoding.is_some()) {
             return Err("is not UTF-8");
         }
-        Ok(Outline { format, reader: first.reader, is_named: first.is_named, width: first.columns.len() })
+        let ends_with_crlf =
+            |head: Vec<u8>| head.split(|byte| *byte == b'\n').next().is_some_and(|line| line.ends_with(b"\r"));
+        let line_end = match first.text() {
+            Some(text) if text.line_end == b'\r' => "\r",
+            Some(text) if text.stream.head(1 << 20).is_ok_and(ends_with_crlf) => "\r\n",
+            _ => "\n",
+        };
+        Ok(Outline { format, line_end, reader: first.reader, is_named: first.is_named, width: first.columns.len() })
     }
 
     pub(crate) fn holds_back(&self) -> bool {

@@ -195,19 +195,27 @@ pub fn suggest_keys(engine: &Engine, sources: [&dyn Source; 2], most_bytes: u64)
         let schemas = sources.map(|source| source.schema());
         let [left_name, right_name] =
             [LEFT, RIGHT].map(|side| Schema::fold(&schemas[side].columns[columns[side]].name));
+        // Nearly every name holds `id`.
+        let is_part = |part: &str, whole: &str| part.len() > 2 && whole.contains(part);
+        // As `cust_no` names customers.csv.
+        let names_table = |name: &str, side: usize| {
+            let table = Schema::fold(sources[side].name().rsplit('/').next().unwrap_or_default());
+            is_part(name.split(['_', ' ']).next().unwrap_or_default(), &table)
+        };
         let naming = match schemas.iter().all(|schema| schema.named) {
             true if left_name == right_name => 1.5,
-            true if left_name.contains(&right_name) || right_name.contains(&left_name) => 1.25,
+            true if is_part(&left_name, &right_name) || is_part(&right_name, &left_name) => 1.25,
+            true if names_table(&left_name, RIGHT) || names_table(&right_name, LEFT) => 1.25,
             _ => 1.0,
         };
+        // Any short run of serial numbers lies inside a longer one. A true pair also covers much of each other.
+        let fit = refers(LEFT).max(refers(RIGHT)) * (1.0 + shares[LEFT].min(shares[RIGHT]) / 5.0);
         Suggestion {
             columns,
             names: [LEFT, RIGHT].map(|side| schemas[side].list(&columns[side..=side])),
             left_share: shares[LEFT],
             share: shares[LEFT].max(shares[RIGHT]),
-            score: (refers(LEFT).max(refers(RIGHT)) + refers(LEFT).min(refers(RIGHT)) / 10.0)
-                * naming
-                * if is_numeric { 0.5 } else { 1.0 },
+            score: (fit + refers(LEFT).min(refers(RIGHT)) / 10.0) * naming * if is_numeric { 0.5 } else { 1.0 },
         }
     };
     pairs.map(suggestion).sorted_by(|a, b| b.score.total_cmp(&a.score)).take(8).collect()

@@ -148,6 +148,11 @@ impl Fold for Aggregates {
                 Function::Distinct => {}
                 Function::Sum | Function::Mean => {
                     if let Some(number) = column.number(batch, cell, row, &mut reader.missing)? {
+                        if number.is_infinite() {
+                            let fault =
+                                Error::fault("an infinity can't be added").remedy("leave such rows out with --where");
+                            return Err(fault.at(batch.place(row)));
+                        }
                         reader.peak = reader.peak.max(number.scale());
                         accumulator.add(number, 1);
                     }

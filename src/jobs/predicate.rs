@@ -154,7 +154,7 @@ impl Test {
             |parts: &[Condition]| parts.iter().map(|part| Self::bind(part, schema, owner)).collect::<Result<_>>();
         let find = |name: &str| schema.find(name, owner);
         let numbers = |name: &str| Ok::<_, Error>(NumberColumn::new(schema, find(name)?, owner));
-        let plain = |text: &str| Matching::composed(text.trim_ascii()).into_owned();
+        let plain = |column: usize, text: &str| schema.columns[column].kind.spelling_of(text);
         Ok(match condition {
             Condition::All(parts) => Self::All(each(parts)?),
             Condition::Any(parts) => Self::Any(each(parts)?),
@@ -163,7 +163,7 @@ impl Test {
                 Self::Number(numbers(name)?, *comparison, number.clone())
             }
             Condition::Compare(name, comparison, Operand::Text(text)) => {
-                Self::Text(find(name)?, *comparison, plain(text))
+                find(name).map(|column| Self::Text(column, *comparison, plain(column, text)))?
             }
             Condition::Compare(name, comparison, Operand::Column(other)) => {
                 let as_text =
@@ -177,7 +177,8 @@ impl Test {
                 )
             }
             Condition::OneOf(name, texts) => {
-                Self::OneOf(find(name)?, texts.iter().map(|text| plain(text).into_bytes()).collect())
+                let column = find(name)?;
+                Self::OneOf(column, texts.iter().map(|text| plain(column, text).into_bytes()).collect())
             }
             Condition::Matches(name, regex) => Self::Matches(find(name)?, regex.clone()),
             Condition::IsEmpty(name) => Self::IsEmpty(find(name)?),

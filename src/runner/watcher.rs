@@ -41,11 +41,13 @@ impl Interests {
 
     fn hear(&mut self, event: notify::Result<Event>) -> bool {
         let path = match event {
+            // A folder that can't be watched is reported before every run. Polling covers it.
+            Err(_) => None,
             // A run's own reads are accesses.
             Ok(event) if matches!(event.kind, EventKind::Access(_)) => None,
             Ok(event) if !event.need_rescan() => event.paths.into_iter().find(|path| self.concerns(path)),
             // Events were lost, so anything may have changed.
-            _ => self.paths.first().cloned(),
+            Ok(_) => self.paths.first().cloned(),
         };
         path.map(|path| self.changed.get_or_insert(path)).is_some()
     }

@@ -1,6 +1,12 @@
 //! The Spark Connect client. It runs and observes statements, and knows nothing of what they mean.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use parking_lot::Mutex;
 
 use spark_connect_proto::{
     self as proto, command::CommandType, execute_plan_response::ResponseType, expression::literal::LiteralType,
@@ -14,7 +20,7 @@ use tonic::{
 
 use super::{
     Cluster,
-    sql::{Reply, Tap},
+    sql::{Reply, Tap, cache},
 };
 use crate::data::{Cancel, Error, Result, words};
 
@@ -23,6 +29,14 @@ const CANCEL_CHECK: Duration = Duration::from_millis(20);
 
 pub fn check_is_built() -> Result<()> {
     Ok(())
+}
+
+static OPEN: Mutex<Vec<Weak<Connection>>> = Mutex::new(Vec::new());
+
+/// Frees what the cluster holds for this process, which is about to end without dropping anything.
+pub fn close_connections() {
+    let open = std::mem::take(&mut *OPEN.lock());
+    open.iter().filter_map(Weak::upgrade).for_each(|connection| connection.close());
 }
 
 /// One Spark session. Dropping it frees its views and cached tables.
@@ -34,6 +48,8 @@ pub struct Connection {
     user: Option<proto::UserContext>,
     place: String,
     token: Option<String>,
+    /// The server's cache is shared by all sessions, and outlives them.
+    cached: Mutex<Vec<String>>,
 }
 
 fn relation(kind: RelType) -> proto::Relation {
@@ -63,7 +79,7 @@ fn observed(tap: &Tap) -> proto::Relation {
 }
 
 impl Connection {
-    pub fn open(cluster: &Cluster) -> Result<Self> {
+    pub fn open(cluster: &Cluster) -> Result<Arc<Self>> {
         let place = format!("sc://{}:{}", cluster.host, cluster.port);
         let mut parameters: HashMap<_, _> = cluster.parameters.iter().cloned().collect();
         let [token, use_ssl, user, _, _] =
@@ -97,7 +113,8 @@ impl Connection {
             Ok(endpoint.connect_lazy())
         };
         let channel = channel().map_err(|error: tonic::transport::Error| Error::fault(error.to_string()).at(&place))?;
-        Ok(Self {
+        let connection = Arc::new(Self {
+            cached: Mutex::default(),
             client: SparkConnectServiceClient::new(channel).max_decoding_message_size(usize::MAX),
             session: uuid::Uuid::new_v4().to_string(),
             user: Some(proto::UserContext { user_id: user.unwrap_or_else(|| "tenon".into()), ..Default::default() }),
@@ -105,7 +122,22 @@ impl Connection {
             headers,
             place,
             token,
-        })
+        });
+        let mut open = OPEN.lock();
+        open.retain(|other| other.strong_count() > 0);
+        open.push(Arc::downgrade(&connection));
+        Ok(connection)
+    }
+
+    /// What no other run has.
+    pub fn session(&self) -> &str {
+        &self.session
+    }
+
+    /// Defines a view whose rows the cluster keeps from the first time that they are read.
+    pub fn cache(&self, view: &str, select: &str, cancel: &Cancel) -> Result<()> {
+        self.cached.lock().push(view.into());
+        self.run(&cache(view, select), cancel).map(drop)
     }
 
     fn request<T>(&self, message: T) -> Request<T> {
@@ -128,21 +160,27 @@ impl Connection {
             code if deepest.is_some() || code == Code::Unavailable => {
                 Error::fault(format!("no connection: {said}")).remedy("check that the Spark Connect server is running")
             }
-            _ => Error::fault(said.trim_start_matches("[USER_RAISED_EXCEPTION] ")),
+            _ if said.starts_with("[FAILED_READ_FILE.NO_HINT]") => Error::fault(said)
+.remedy("Spark needs whole rows, and the same header and line ends throughout; tenon filter without --spark writes such a copy"),
+_ => Error::fault(said.trim_start_matches("[USER_RAISED_EXCEPTION] ")),
         }
         .at(&self.place)
     }
 
-    fn execute(&self, plan: OpType, cancel: &Cancel, progress: &dyn Fn(u64, u64)) -> Result<Reply> {
-        let (operation, mut reply) = (uuid::Uuid::new_v4().to_string(), Reply::default());
-        let request = self.request(proto::ExecutePlanRequest {
+    fn plan_request(&self, plan: OpType, operation_id: Option<String>) -> Request<proto::ExecutePlanRequest> {
+        self.request(proto::ExecutePlanRequest {
             session_id: self.session.clone(),
             user_context: self.user.clone(),
-            operation_id: Some(operation.clone()),
+            operation_id,
             plan: Some(proto::Plan { op_type: Some(plan) }),
             client_type: Some("tenon".into()),
             ..Default::default()
-        });
+        })
+    }
+
+    fn execute(&self, plan: OpType, cancel: &Cancel, progress: &dyn Fn(u64, u64)) -> Result<Reply> {
+        let (operation, mut reply) = (uuid::Uuid::new_v4().to_string(), Reply::default());
+        let request = self.plan_request(plan, Some(operation.clone()));
         let receive = async {
             let mut responses = self.client.clone().execute_plan(request).await?.into_inner();
             while let Some(response) = responses.message().await? {
@@ -218,15 +256,27 @@ impl Connection {
             proto::WithRelations { root: Some(Box::new(query(sql))), references: taps.iter().map(named).collect() };
         self.execute(OpType::Root(relation(RelType::WithRelations(Box::new(plan)))), cancel, progress)
     }
+
+    fn close(&self) {
+        let (session_id, user_context) = (self.session.clone(), self.user.clone());
+        let release = self.request(proto::ReleaseSessionRequest { session_id, user_context, ..Default::default() });
+        let views = std::mem::take(&mut *self.cached.lock());
+        let close = async {
+            // A view goes before those that it reads, or Spark would plan it anew.
+            for view in views.iter().rev() {
+                let uncache = self.plan_request(OpType::Root(query(&format!("UNCACHE TABLE IF EXISTS {view}"))), None);
+                let mut responses = self.client.clone().execute_plan(uncache).await?.into_inner();
+                while responses.message().await?.is_some() {}
+            }
+            self.client.clone().release_session(release).await
+        };
+        // A server that does not answer can't be helped.
+        _ = self.runtime.block_on(async { tokio::time::timeout(PATIENCE / 2, close).await });
+    }
 }
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        let (session_id, user_context) = (self.session.clone(), self.user.clone());
-        let release = self.request(proto::ReleaseSessionRequest { session_id, user_context, ..Default::default() });
-        // The server lets an idle session go by itself.
-        _ = self
-            .runtime
-            .block_on(async { tokio::time::timeout(PATIENCE / 5, self.client.release_session(release)).await });
+        self.close();
     }
 }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::sql::{literal, refusal};
 use crate::{
-    data::{Matching, Result, Schema, words},
+    data::{Result, Schema, words},
     pipeline::{Comparison, Condition, Function, Operand},
 };
 
@@ -25,7 +25,7 @@ fn number_cell(schema: &Schema, column: usize) -> Result<String> {
 pub fn condition(tree: &Condition, schema: &Schema) -> Result<String> {
     let find = |name: &str| schema.find(name, "the table");
     let text = |name: &str| find(name).map(|column| format!("nullif(tenon_text(c{column}), '')"));
-    let plain = |text: &str| literal(&Matching::composed(text.trim_ascii()));
+    let plain = |column: usize, text: &str| literal(&schema.columns[column].kind.spelling_of(text));
     let all = |parts: &[Condition], joiner: &str| {
         Ok(format!("({})", parts.iter().map(|part| condition(part, schema)).collect::<Result<Vec<_>>>()?.join(joiner)))
     };
@@ -35,7 +35,8 @@ pub fn condition(tree: &Condition, schema: &Schema) -> Result<String> {
         Condition::Not(inner) => Ok(format!("(NOT {})", condition(inner, schema)?)),
         Condition::IsEmpty(name) => Ok(format!("(tenon_trim(c{}) = '')", find(name)?)),
         Condition::OneOf(name, texts) => {
-            Ok(format!("({} IN ({}))", text(name)?, texts.iter().map(|text| plain(text)).join(", ")))
+            let column = find(name)?;
+            Ok(format!("({} IN ({}))", text(name)?, texts.iter().map(|text| plain(column, text)).join(", ")))
         }
         Condition::Matches(name, regex) => {
             let pattern = regex.as_str();
@@ -59,7 +60,7 @@ pub fn condition(tree: &Condition, schema: &Schema) -> Result<String> {
                 Comparison::GreaterOrEqual => ">=",
             };
             Ok(match operand {
-                Operand::Text(other) => format!("({} {sign} {})", text(name)?, plain(other)),
+                Operand::Text(other) => format!("({} {sign} {})", text(name)?, plain(find(name)?, other)),
                 Operand::Number(number) => {
                     format!("(tenon_number({}) {sign} tenon_number('{number}'))", number_cell(schema, find(name)?)?)
                 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use super::{Cluster, lower::Statement, pages, sample::Link, script::Script, sql::Measure, write::Destination};
+use super::{Cluster, link::Link, lower::Statement, pages, script::Script, sql::Measure, write::Destination};
 use crate::{
     data::{Counter, Error, Result, Tally},
     engine::{Engine, Job, Phase},
@@ -28,7 +28,7 @@ pub fn execute(
     let sample = |(name, spec): (&str, _)| Ok((name.to_owned(), link.sample(spec, &pipeline.names_used(name))?));
     let inputs: IndexMap<_, _> = pipeline.used_inputs().into_iter().map(sample).collect::<Result<_>>()?;
     let engine = Engine { dialect: run.take_inputs(&inputs, target, notify), ..engine.clone() };
-    let Script { setup, mut views, steps } = Script::of(pipeline, &inputs, &engine)?;
+    let Script { setup, mut views, steps } = Script::of(pipeline, &inputs, link.connection.session(), &engine)?;
     let columns = steps.last().map(|(last, _)| last.bound.schema(&Tally::default())).unwrap_or_default();
     let destination = Destination::check(&link, pipeline, target, (&columns, engine.dialect))?;
     setup.iter().try_for_each(|statement| link.rows(statement).map(drop))?;
@@ -63,7 +63,7 @@ pub fn execute(
 fn run_job(link: &Link, job: &Job, statement: &Statement) -> Result<u64> {
     job.begin(Phase::Map, 0);
     statement.taps.iter().try_for_each(|tap| link.connection.define(tap, &link.cancel))?;
-    link.rows(&format!("CACHE LAZY TABLE {} AS {}", statement.view, statement.select))?;
+    link.connection.cache(&statement.view, &statement.select, &link.cancel)?;
     let progress = |done, total| {
         let mut progress = job.status.progress();
         (progress.done, progress.total) = (done, total);

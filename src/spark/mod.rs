@@ -5,6 +5,8 @@ mod address;
 mod client;
 mod conditions;
 mod execute;
+
+mod link;
 mod lower;
 mod pages;
 mod read;
@@ -14,5 +16,6 @@ mod sql;
 mod write;
 
 pub use address::Cluster;
+pub use client::close_connections;
 pub use execute::execute;
 pub use script::script;

@@ -12,11 +12,21 @@ pub fn check_is_built<T>() -> Result<T> {
     ))
 }
 
+pub fn close_connections() {}
+
 pub enum Connection {}
 
 impl Connection {
-    pub fn open(_: &Cluster) -> Result<Self> {
+    pub fn open(_: &Cluster) -> Result<std::sync::Arc<Self>> {
         check_is_built()
+    }
+
+    pub fn session(&self) -> &str {
+        match *self {}
+    }
+
+    pub fn cache(&self, _view: &str, _select: &str, _: &Cancel) -> Result<()> {
+        match *self {}
     }
 
     pub fn run(&self, _sql: &str, _: &Cancel) -> Result<Reply> {

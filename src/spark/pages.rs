@@ -1,10 +1,11 @@
 //! A job's rows as a dataset whose blocks stay on the cluster until someone reads them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use itertools::Itertools;
+use parking_lot::Mutex;
 
-use super::{lower::Statement, sample::Link, sql::numbered};
+use super::{link::Link, lower::Statement, sql::numbered};
 use crate::data::{Dataset, Error, Result, Rows};
 
 /// `monotonically_increasing_id` keeps a row's partition above these bits.
@@ -16,15 +17,15 @@ struct Pages {
     /// The query of the rows, in their order.
     select: String,
     /// Each partition's number and rows, once the rows have been numbered.
-    partitions: OnceLock<Result<Vec<(u64, u64)>>>,
+    partitions: Mutex<Option<Vec<(u64, u64)>>>,
 }
 
 impl Pages {
     fn number_rows(&self) -> Result<Vec<(u64, u64)>> {
-        self.link.rows(&format!(
-            "CACHE TABLE {} AS SELECT monotonically_increasing_id() AS id, * FROM ({})",
-            self.view, self.select
-        ))?;
+        // An attempt that failed may have left its view.
+        self.link.rows(&format!("DROP VIEW IF EXISTS {}", self.view))?;
+        let numbered = format!("SELECT monotonically_increasing_id() AS id, * FROM ({})", self.select);
+        self.link.connection.cache(&self.view, &numbered, &self.link.cancel)?;
         let counts = self.link.rows(&format!(
             "SELECT shiftright(id, {PARTITION_SHIFT}), count(1) FROM {} GROUP BY 1 ORDER BY 1",
             self.view
@@ -33,7 +34,10 @@ impl Pages {
     }
 
     fn fetch(&self, first: u64, count: u64, mut rows: Rows) -> Result<Vec<u8>> {
-        let partitions = self.partitions.get_or_init(|| self.number_rows()).as_ref().map_err(Clone::clone)?;
+        let partitions = match &mut *self.partitions.lock() {
+            Some(known) => known.clone(),
+            unknown => unknown.insert(self.number_rows()?).clone(),
+        };
         let id = |mut row: u64| {
             let holds = |&&(_, rows): &&(u64, u64)| row.checked_sub(rows).inspect(|rest| row = *rest).is_none();
             partitions.iter().find(holds).map_or(0, |(partition, _)| partition << PARTITION_SHIFT | row)
@@ -62,7 +66,7 @@ pub fn attach(dataset: &Dataset, link: &Link, statement: &Statement, total: u64,
         link: link.clone(),
         view: format!("{}_pages", statement.view),
         select,
-        partitions: OnceLock::new(),
+        partitions: Mutex::default(),
     });
     for first in (0..total).step_by(block_rows as usize) {
         let (pages, count) = (pages.clone(), block_rows.min(total - first));

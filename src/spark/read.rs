@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 use polars::prelude::DataType;
 
-use super::sql::{check_parquet_names, identifier, literal, named, numbered, refusal, spark_type};
+use super::sql::{check_parquet_names, files, identifier, literal, named, numbered, refusal, spark_type};
 use crate::{
     data::{Column, Kind, Result, Source},
     format::{BadRows, Format, Input, Outline, ReadOptions},
@@ -24,13 +24,6 @@ pub fn cluster_path(path: &Path) -> Result<String> {
         .ok_or_else(|| refusal(format!("it can't read {}", path.display())))
 }
 
-/// Defines a view of the files at `path`. Spark reads either subfolders or partitions, and not both.
-pub fn files(view: &str, source: &str, path: &str, is_partitioned: bool, options: &[(&str, &str)]) -> String {
-    let always = [("path", path), ("recursiveFileLookup", if is_partitioned { "false" } else { "true" })];
-    let options = always.iter().chain(options).map(|(name, value)| format!("{name} {}", literal(value))).join(", ");
-    format!("CREATE OR REPLACE TEMPORARY VIEW {view} USING {source} OPTIONS ({options})")
-}
-
 pub fn check_options(options: &ReadOptions) -> Result<()> {
     let refused =
         options.given().find(|(name, _)| ["pattern", "skip", "encoding", "sheet"].contains(name)).map(|(name, _)| name);
@@ -43,14 +36,17 @@ fn raising(test: &str, message: &str, example: &str) -> String {
     format!("IF({test}, raise_error(concat({}, {example})), true)", literal(&format!("{message}: ")))
 }
 
-/// Statements that define `view`, with the input's rows.
-pub fn read(view: &str, path: &str, input: &Input) -> Result<Vec<String>> {
+/// Statements that define `view`, with the input's rows. `run` tells this reading of the files from any other.
+pub fn read(view: &str, path: &str, input: &Input, run: &str) -> Result<Vec<String>> {
     let refuse = |what: &str| refusal(format!("{} {what}", input.name()));
-    let Outline { format, reader, is_named, width } = input.outline().map_err(refuse)?;
+    let Outline { format, reader, is_named, width, line_end } = input.outline().map_err(refuse)?;
     let (own, partitions) = input.schema().columns.split_at(width);
     let (raw, name) = (format!("{view}_files"), input.name());
-    let define =
-        |view: &str, source: &str, options: &[(&str, &str)]| files(view, source, path, !partitions.is_empty(), options);
+
+    // Spark answers from any session's cache of the same plan, even if the files have changed. This makes the plan new.
+    let define = |view: &str, source: &str, options: &[(&str, &str)]| {
+        files(view, source, path, !partitions.is_empty(), &[options, &[("tenonRun", run)]].concat())
+    };
     let lines = format!("(SELECT *, value AS line FROM {raw} WHERE tenon_trim(value) <> '')");
     let (source, from, cells): (String, String, Vec<String>) = match (format, reader) {
         (Format::Csv | Format::Tsv, Some(reader)) => {
@@ -76,8 +72,8 @@ pub fn read(view: &str, path: &str, input: &Input) -> Result<Vec<String>> {
                 ("unescapedQuoteHandling", "RAISE_ERROR"),
                 ("nullValue", NO_CELL),
             ];
-            // Left to detect line ends, Spark rewrites those inside quotes. LF ends a row too, and empty lines are skipped.
-            let options = [&options[..], if is_csv { &[("lineSep", "\r")] } else { &[] }].concat();
+            // Left to detect line ends, Spark turns those inside quotes into LF.
+            let options = options.into_iter().chain(is_csv.then_some(("lineSep", line_end))).collect_vec();
             let source = define(
                 &format!("{raw} ({})", names.iter().map(|name| format!("{name} STRING")).join(", ")),
                 "csv",
@@ -103,7 +99,15 @@ pub fn read(view: &str, path: &str, input: &Input) -> Result<Vec<String>> {
                 .iter()
                 .map(|cell| if is_csv || quote.is_empty() { cell.clone() } else { unquoted(cell) })
                 .collect();
-            (source, format!("{raw} WHERE coalesce({}) IS NOT NULL", names.join(", ")), cells)
+            // Another line end than the first line's makes a row too long, or else becomes part of its last cell.
+            let last = names.last().cloned().unwrap_or_default();
+            let is_foreign = match (line_end, names.len()) {
+                ("\n", _) => format!("endswith({last}, '\\r')"),
+                (_, 1) => format!("{last} RLIKE {}", literal(r"(?<!\r)\n")),
+                _ => "false".into(),
+            };
+            let is_uniform = raising(&is_foreign, &format!("{name} may mix line ends, in a row that ends with"), &last);
+            (source, format!("{raw} WHERE coalesce({}) IS NOT NULL AND {is_uniform}", names.join(", ")), cells)
         }
         (Format::Lines | Format::Kv, _) if is_named => {
             return Err(refuse("is a list with a header (--format tsv reads that)"));
@@ -147,6 +151,8 @@ pub fn read(view: &str, path: &str, input: &Input) -> Result<Vec<String>> {
     );
     Ok(vec![
         source,
+        // A script is the same plan every time that it is run.
+        format!("REFRESH TABLE {raw}"),
         format!(
             "CREATE OR REPLACE TEMPORARY VIEW {view} AS\n  SELECT * FROM (SELECT {} FROM {from})\n  WHERE {is_text}",
             named("c", cells)

@@ -7,34 +7,19 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{
     Cluster,
-    client::Connection,
-    read::{check_options, cluster_path, files},
-    sql::{literal, refusal},
+    link::Link,
+    read::{check_options, cluster_path},
+    sql::{files, literal, refusal},
 };
 use crate::{
     data::{Cancel, Error, Result, temporary_fault},
-    format::{Format, Input, Opener, arrow_as_parquet, arrow_strings, format_of_name},
+    format::{Format, Input, Opener, arrow_as_parquet, format_of_name},
     pipeline::InputSpec,
 };
 
 const HEAD_LINES: usize = 300;
 
-/// A connection, and the token that stops what runs on it.
-#[derive(Clone)]
-pub struct Link {
-    pub connection: Arc<Connection>,
-    pub cancel: Cancel,
-}
-
 impl Link {
-    pub fn open(cluster: &Cluster, cancel: &Cancel) -> Result<Self> {
-        Connection::open(cluster).map(|connection| Self { connection: Arc::new(connection), cancel: cancel.clone() })
-    }
-
-    pub fn rows(&self, sql: &str) -> Result<Vec<Vec<String>>> {
-        self.connection.run(sql, &self.cancel)?.batches.iter().map(|batch| arrow_strings(batch)).flatten_ok().collect()
-    }
-
     /// A stand-in for an input, with its first rows and all its columns.
     pub fn sample(&self, spec: &InputSpec, used: &[String]) -> Result<Arc<Input>> {
         check_options(&spec.options)?;
@@ -78,7 +63,10 @@ impl Link {
         let name = named.map_or("head".into(), |format| format!("head.{format}"));
         let lines = |sql: &str| Ok::<_, Error>(self.rows(sql)?.into_iter().map(|row| format!("{}\n", row[0])).join(""));
         let of_file = format!("input_file_name() = {} AND input_file_block_start() = 0", literal(file));
-        let mut text = lines(&format!("SELECT make_valid_utf8(value) FROM head WHERE {of_file} LIMIT {HEAD_LINES}"))?;
+        // Only LF ends these lines, so that detection sees the file's own line ends.
+        self.rows(&files("raw_head", "text", &path, !partitions.is_empty(), &[("lineSep", "\n")]))?;
+        let mut text =
+            lines(&format!("SELECT make_valid_utf8(value) FROM raw_head WHERE {of_file} LIMIT {HEAD_LINES}"))?;
         let input = open(&name, &partitions, text.as_bytes())?;
         if !input.outline().is_ok_and(|outline| outline.format == Format::Jsonl) {
             return Ok(input);

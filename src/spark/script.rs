@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::{
     lower::{Statement, lower},
     read::{check_options, cluster_path, read},
-    sql::{identifier, prelude},
+    sql::{cache, identifier, prelude},
     write::with_names,
 };
 use crate::{
@@ -41,11 +41,11 @@ pub struct Script {
 
 impl Script {
     /// Whatever Spark can't do in the same way is refused here.
-    pub fn of(pipeline: &Pipeline, inputs: &IndexMap<String, Arc<Input>>, engine: &Engine) -> Result<Self> {
+    pub fn of(pipeline: &Pipeline, inputs: &IndexMap<String, Arc<Input>>, run: &str, engine: &Engine) -> Result<Self> {
         let (mut setup, mut views) = (prelude(), Views(HashMap::new()));
         for (number, (name, input)) in (1..).zip(inputs) {
             let view = format!("input{number}");
-            setup.extend(read(&view, &cluster_path(&pipeline.inputs[name].path)?, input)?);
+            setup.extend(read(&view, &cluster_path(&pipeline.inputs[name].path)?, input, run)?);
             views.0.insert(name.clone(), view);
         }
         let steps = Bound::all(engine, pipeline, inputs)?
@@ -71,10 +71,10 @@ pub fn script(pipeline: &Pipeline, samples: &[(String, PathBuf)], engine: &Engin
         Ok((name.to_owned(), opened.map_err(|error| if is_url(&path) { error.remedy(remedy) } else { error })?))
     };
     let Script { mut setup, steps, .. } =
-        Script::of(pipeline, &local.used_inputs().into_iter().map(open).collect::<Result<_>>()?, engine)?;
+        Script::of(pipeline, &local.used_inputs().into_iter().map(open).collect::<Result<_>>()?, "script", engine)?;
     for Statement { view, taps, select, .. } in steps.iter().flat_map(|(_, statements)| statements) {
         let taps = taps.iter().map(|tap| format!("  {} AS (\n    {})", tap.view, tap.select)).join(",\n");
-        setup.push(format!("CACHE LAZY TABLE {view} AS WITH\n{taps}\n{select}"));
+        setup.push(cache(view, &format!("WITH\n{taps}\n{select}")));
     }
     if let Some((step, [.., last])) = steps.last().map(|(step, statements)| (step, &statements[..])) {
         let rows = with_names(last, &step.bound.schema(&Tally::default()), |index, _| format!("c{index}"));

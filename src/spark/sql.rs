@@ -86,6 +86,17 @@ pub fn spark_type(dtype: &DataType) -> Option<String> {
     Some(name.into())
 }
 
+/// Defines a view of the files at `path`. Spark reads either subfolders or partitions, and not both.
+pub fn files(view: &str, source: &str, path: &str, is_partitioned: bool, options: &[(&str, &str)]) -> String {
+    let always = [("path", path), ("recursiveFileLookup", if is_partitioned { "false" } else { "true" })];
+    let options = always.iter().chain(options).map(|(name, value)| format!("{name} {}", literal(value))).join(", ");
+    format!("CREATE OR REPLACE TEMPORARY VIEW {view} USING {source} OPTIONS ({options})")
+}
+
+pub fn cache(view: &str, select: &str) -> String {
+    format!("CACHE LAZY TABLE {view} AS {select}")
+}
+
 /// `c0, c1` or `k0, k1`.
 pub fn numbered(prefix: &str, count: usize) -> String {
     (0..count).map(|index| format!("{prefix}{index}")).join(", ")

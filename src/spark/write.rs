@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use super::{
+    link::Link,
     lower::Statement,
-    read::{cluster_path, files},
-    sample::Link,
-    sql::{check_parquet_names, identifier, literal, refusal, spark_type},
+    read::cluster_path,
+    sql::{check_parquet_names, files, identifier, literal, refusal, spark_type},
 };
 use crate::{
     data::{Column, Dialect, Error, Kind, Result, Schema},

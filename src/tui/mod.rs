@@ -56,6 +56,7 @@ pub fn explore(start: Start, session: Session, theme: Option<&str>) -> Result<()
                     Effect::Suspend => terminal.suspend()?,
                     Effect::Quit => {
                         drop(terminal);
+                        crate::spark::close_connections();
                         // Freeing gigabytes would only delay the end, and so would the allocator's exit handler.
                         signal_hook::low_level::exit(0);
                     }

@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, BufWriter, IsTerminal, Stdout},
+    mem::ManuallyDrop,
     os::unix::fs::FileTypeExt,
     sync::atomic::{AtomicBool, Ordering},
 };
@@ -14,6 +15,10 @@ use crossterm::{
 };
 use parking_lot::Mutex;
 use ratatui::{backend::CrosstermBackend, buffer::Buffer, layout::Position};
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    io::Errno,
+};
 use signal_hook::{
     consts::{SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP},
     iterator::Signals,
@@ -70,16 +75,17 @@ fn fault(error: io::Error) -> Error {
     Error::io("the terminal", error)
 }
 
-/// Dropping it restores the terminal.
-pub struct Terminal(ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>);
+/// Dropping it restores the terminal. ratatui's own drop would panic if the terminal is gone.
+pub struct Terminal(ManuallyDrop<ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>>);
 
 impl Terminal {
     pub fn open(send: impl Fn(Input) + Clone + Send + 'static) -> Result<Self> {
         let signals = Signals::new([SIGTERM, SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGCONT]).map_err(fault)?;
         let backend = CrosstermBackend::new(BufWriter::with_capacity(256 << 10, io::stdout()));
-        let terminal = Self(ratatui::Terminal::new(backend).map_err(fault)?);
+        let terminal = Self(ManuallyDrop::new(ratatui::Terminal::new(backend).map_err(fault)?));
         take_terminal().map_err(fault)?;
-        let send_signal = send.clone();
+        let (send_signal, send_closed) = (send.clone(), send.clone());
+        std::thread::spawn(move || hear_hangup(send_closed));
         std::thread::spawn(move || hear_signals(signals, send_signal));
         std::thread::spawn(move || hear_input(send));
         Ok(terminal)
@@ -103,11 +109,17 @@ impl Terminal {
     }
 
     pub fn suspend(&self) -> Result<()> {
+        // In the session's own group there is no shell above, and so nobody to say when to go on.
+        if rustix::process::getsid(None) == Ok(rustix::process::getpgrp()) {
+            return Ok(());
+        }
         // The whole group, as the terminal itself would: a shell waits for every process of a pipeline.
         rustix::process::kill_current_process_group(rustix::process::Signal::TSTP).map_err(|error| fault(error.into()))
     }
 
     pub fn resume(&mut self) -> Result<()> {
+        // After SIGSTOP a shell resets the terminal, while crossterm still takes it for raw.
+        _ = terminal::disable_raw_mode();
         take_terminal().and_then(|()| self.0.size()).and_then(|size| self.0.resize(size.into())).map_err(fault)
     }
 }
@@ -128,6 +140,16 @@ fn hear_signals(mut signals: Signals, send: impl Fn(Input)) {
             restore_terminal();
             _ = emulate_default_handler(signal);
         }
+    }
+}
+
+/// A terminal can go without a signal, and crossterm then reads its end for ever.
+fn hear_hangup(send: impl Fn(Input)) {
+    let stdout = io::stdout();
+    let mut screen = [PollFd::new(&stdout, PollFlags::empty())];
+    while poll(&mut screen, None) == Err(Errno::INTR) {}
+    if screen[0].revents().contains(PollFlags::HUP) {
+        send(Input::Closed);
     }
 }
 

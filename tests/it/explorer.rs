@@ -111,14 +111,13 @@ fn piped_input_leaves_the_keyboard_alive_and_is_never_obeyed() {
 #[test]
 fn signals_give_the_terminal_back() {
     let sandbox = pets();
-    let mut terminal = Terminal::explore(&sandbox, "", SMALL);
-    let pid = terminal.child.process_id().unwrap();
-    terminal.press("\x1a");
+    // A shell with job control, which waits for a line before it goes on.
+    let mut terminal = Terminal::start(&sandbox, r#"set -m; "$TENON"; jobs -p > pid; read; fg; exit"#, SMALL);
+    terminal.shows("owners.csv").press("\x1a");
     assert!(eventually(|| !terminal.parser.lock().screen().alternate_screen()));
-    assert!(eventually(
-        || sandbox.sh(&format!("kill -CONT {pid}")).status == 0 && terminal.screen().contains("owners.csv")
-    ));
-    sandbox.sh(&format!("kill -TERM {pid}")).succeeds();
+    assert!(eventually(|| sandbox.read("pid").ends_with('\n')));
+    terminal.press("\r").shows("owners.csv");
+    sandbox.sh("kill -TERM $(cat pid)").succeeds();
     assert!(!terminal.ends());
 }
 
@@ -167,4 +166,11 @@ fn random_keys_and_sizes_cause_no_panic() {
         terminal.press("\x03\x03\x03");
         assert!(terminal.ends(), "seed {seed}:\n{}", terminal.screen());
     }
+}
+
+#[test]
+fn a_burst_of_input_is_read_to_its_end_and_only_a_shell_can_suspend() {
+    let sandbox = Sandbox::with_samples();
+    let mut terminal = Terminal::explore(&sandbox, "semijoin.toml", (100, 30));
+    assert!(terminal.shows("watching").press(&format!("{}\x1aq", "\x1b[<65;10;20M".repeat(200))).ends());
 }

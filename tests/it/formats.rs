@@ -2,7 +2,7 @@
 
 use rust_xlsxwriter::{ExcelDateTime, Format, Workbook};
 
-use crate::support::Sandbox;
+use crate::support::{ROOT, Sandbox};
 
 const AWKWARD: &str = "k,text\n007,\"a,b\"\n x ,\"\"\"q\"\" and\ttab\"\nnée,\"two\nlines\"\n\"\",\nNA,\\N\n";
 
@@ -81,10 +81,13 @@ fn an_output_of_many_parts_has_the_same_bytes_at_any_split_size() {
         [("t.jsonl", "o.parquet"), ("t.parquet", "o.arrow"), ("t.parquet", "o.jsonl.gz"), ("t.parquet", "o.jsonl.zst")];
     for (input, output) in pairs {
         // A small budget makes small groups.
-        let write = format!("tenon filter {input} --memory 16M -o {output}");
+        let write = format!("tenon filter {input} --where 'n <> 3' --memory 16M -o {output}");
         sandbox.sh(&format!("{write} --threads 1 && mv {output} first")).succeeds();
         sandbox.sh(&format!("{write} --threads 4 --split-size 7000 && cmp first {output}")).succeeds();
-        assert!(sandbox.sh(&format!("tenon filter {output} --to jsonl")).succeeds().out == json, "{output}");
+        assert!(
+            sandbox.sh(&format!("tenon filter {output} --to jsonl")).succeeds().out == json.replace(&row(3), ""),
+            "{output}"
+        );
     }
 }
 
@@ -94,5 +97,46 @@ fn a_cell_that_is_not_utf8_is_named_by_its_line_when_it_must_be_typed() {
     sandbox.write("t.csv", b"k,v\na,\xc3\nb,\xa9\n");
     for name in ["o.parquet", "o.arrow", "o.jsonl"] {
         sandbox.sh(&format!("tenon filter t.csv -o {name}")).fails(1, &["t.csv, line 2", "--encoding"]);
+    }
+}
+
+fn with_pyarrows_files() -> Sandbox {
+    let sandbox = Sandbox::new();
+    for name in ["types.parquet", "types.arrows", "int96.parquet"] {
+        std::fs::copy(format!("{ROOT}/tests/it/pyarrow/{name}"), sandbox.path(name)).unwrap();
+    }
+    sandbox
+}
+
+#[test]
+fn other_writers_types_keep_their_values() {
+    let sandbox = with_pyarrows_files();
+    let expected = "k\tuntil\ttook\tx\tat\tlists\ttags\n\
+        1\t9999-12-31 00:00:00\tPT9S\t9\t00:00:05\t[[0.37970486136133474]]\t[\"a\"]\n\
+        1\t2024-01-01 12:00:00\tPT10S\t10\t01:00:00\t[]\t[\"b\",\"a\"]\n1\t\t\t-inf\t\t\t\n";
+    for name in ["types.parquet", "types.arrows"] {
+        sandbox.sh(&format!("tenon filter {name} -o o.parquet && tenon filter o.parquet")).prints(expected);
+    }
+    sandbox.sh("tenon distinct int96.parquet").prints("until\n2024-01-01 12:00:00\n9999-12-31 00:00:00\n");
+    sandbox.sh("cat types.arrows types.arrows | tenon filter -").fails(1, &["does not end where the file does"]);
+}
+
+#[test]
+fn typed_values_compare_by_what_they_stand_for() {
+    let sandbox = with_pyarrows_files();
+    sandbox
+        .sh("tenon group types.parquet --on k --agg 'max(took), sum(took), min(x), max(x)'")
+        .prints("k\tcount\tmax_took\tsum_took\tmin_x\tmax_x\n1\t3\tPT10S\t19\t-inf\t10\n");
+    sandbox.sh("tenon group types.parquet --on k --agg 'sum(x)'").fails(1, &["row 3", "infinity"]);
+    for time in ["2024-01-01T12:00", "2024-01-01 14:00:00+02:00"] {
+        sandbox.sh(&format!("tenon filter types.parquet --where \"until = '{time}'\" --select x")).prints("x\n10\n");
+    }
+}
+
+#[test]
+fn a_full_disk_is_named_in_every_format() {
+    let sandbox = Sandbox::with_samples();
+    for format in ["csv", "jsonl", "parquet", "arrow"] {
+        sandbox.sh(&format!("ulimit -f 1; tenon filter logs.tsv -o o.{format}")).fails(1, &["free some space"]);
     }
 }

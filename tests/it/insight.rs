@@ -102,3 +102,15 @@ fn a_join_that_multiplies_gets_a_warning() {
         .sh("tenon join t.csv t.csv --on k --explain -o /dev/null")
         .says(&["warning: this join will multiply", "many-to-many"]);
 }
+
+#[test]
+fn serial_numbers_that_happen_to_meet_are_not_the_likeliest_key() {
+    let orders: String = (1..=5000).map(|order| format!("{order},{}\n", order * 7 % 100 + 1)).collect();
+    let people: String = (1..=100).map(|id| format!("{id},name{id}\n")).collect();
+    Sandbox::with(&[
+        ("orders.csv", &format!("order_id,buyer\n{orders}")),
+        ("people.csv", &format!("id,name\n{people}")),
+    ])
+    .sh("tenon join orders.csv people.csv")
+    .fails(2, &["the likely keys are --on buyer --on id"]);
+}

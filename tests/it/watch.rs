@@ -163,3 +163,14 @@ fn links_and_the_pipeline_file_are_followed() {
         catches_up(&sandbox, "run p.toml", change);
     }
 }
+
+#[test]
+fn a_folder_that_cannot_be_watched_is_no_change() {
+    let sandbox = Sandbox::with(&[("d/a.csv", "k,n\nx,1\n")]);
+    sandbox.sh("mkdir d/.hidden && ln -s .. d/.hidden/up").succeeds();
+    let _watching = Watching::start(&sandbox, "filter d");
+    catches_up(&sandbox, "filter d", "the start");
+    sandbox.append("d/a.csv", "y,2\n");
+    catches_up(&sandbox, "filter d", "an append");
+    assert_eq!(sandbox.json("r.json")["run"], 2);
+}

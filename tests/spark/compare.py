@@ -113,6 +113,11 @@ class Comparison(unittest.TestCase):
         for file in ["t.jsonl", "t.parquet", "kv", "list.txt", "q.tsv", "excel.csv", "lf.csv", "crlf.csv", "cr.csv", "bare.csv.gz", "parts", "amazon-meta.txt"]:
             self.agree(f"filter {file}")
 
+    def test_a_second_run_sees_a_changed_file(self):
+        for number in "12":
+            Path("changing.tsv").write_text(f"k\tn\na\t{number}\n")
+            self.agree("filter changing.tsv")
+
     def test_the_cluster_writes_the_output(self):
         command = "group l.csv --on 1,2 --agg 'sum(n)'"
         for output in ["o.csv", "o.tsv.gz", "o.jsonl", "o.parquet", "o.csv"]:
@@ -140,6 +145,9 @@ class Comparison(unittest.TestCase):
         self.refuses("distinct decomposed.csv --on k", 1, "NFC")
         self.refuses("filter decomposed.csv --where 'n > 1'", 1, "1 000")
         self.refuses("join l.csv r.csv --on 1 --min-match 0.99", 3, "found a partner")
+        for mixed in [b"k\r\na\nb\r\n", b"k,v\r\na,1\nb,2\r\n", b"k,v\na,1\r\nb,2\n"]:
+            Path("mixed.csv").write_bytes(mixed)
+            self.refuses("filter mixed.csv", 1, "line ends")
         self.refuses("filter missing.csv", 1, "missing.csv")
 
     def test_a_token_stays_secret(self):

@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use polars::prelude::*;
 use polars_arrow::{
-    array::{Array, Utf8Array},
+    array::{Array, PrimitiveArray, Utf8Array},
     bitmap::Bitmap,
     compute::concatenate::concatenate,
+    types::NativeType,
 };
 
 use super::{guarded, parse};
@@ -37,8 +38,12 @@ impl Frame {
         let array = |(&index, column): (&usize, &data::Column)| {
             let dtype = dtype_of(&column.kind);
             let has_fixed_size = dtype.is_bool() || dtype.to_physical().is_primitive_numeric();
-            if has_fixed_size && let Some(values) = batch.typed(index)?.filter(|values| values.dtype() == dtype) {
-                return guarded(&column.name, REMEDY, || Ok(values.rechunk().to_arrow(0, LEVEL)));
+            if has_fixed_size
+                && let Some(values) = batch.typed(index)?.filter(|values| values.dtype() == dtype)
+                && let Some(array) =
+                    guarded(&column.name, REMEDY, || Ok(with_zeros_under_nulls(values.rechunk().to_arrow(0, LEVEL))))?
+            {
+                return Ok(array);
             }
             let texts = texts(batch, batch.column(index)?)?;
             if !has_fixed_size {
@@ -78,6 +83,19 @@ impl Frame {
         let columns = (0..frames[0].columns.len()).map(column).collect::<PolarsResult<_>>()?;
         Ok(Self { rows: frames.iter().map(|frame| frame.rows).sum(), columns })
     }
+}
+
+/// What lies under a null depends on how the rows were cut, and would be written too.
+fn with_zeros_under_nulls(array: Box<dyn Array>) -> Option<Box<dyn Array>> {
+    fn zeroed<T: NativeType>(array: &dyn Array) -> Option<Box<dyn Array>> {
+        let numbers = array.as_any().downcast_ref::<PrimitiveArray<T>>()?;
+        let values = numbers.iter().map(|number| number.copied().unwrap_or_default()).collect();
+        Some(numbers.clone().with_values(values).boxed())
+    }
+    if !array.has_nulls() {
+        return Some(array);
+    }
+    [zeroed::<i32>, zeroed::<i64>, zeroed::<i128>, zeroed::<f64>].iter().find_map(|zeroed| zeroed(&*array))
 }
 
 /// A column's cells, end to end. An empty one is null.

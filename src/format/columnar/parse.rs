@@ -9,7 +9,8 @@ use polars_arrow::array::{PrimitiveArray, Utf8Array};
 use polars_compute::decimal::str_to_dec128;
 use serde_json::Value;
 
-use super::values::{EPOCH, UTC, nanoseconds};
+use super::values::{EPOCH, nanoseconds};
+use crate::data::UTC;
 
 /// The values of a column's texts, or the place of the first text that is not of the type.
 pub fn column(texts: &Utf8Array<i64>, dtype: &DataType) -> Result<PolarsResult<Series>, usize> {

@@ -2,21 +2,22 @@
 
 use std::{
     cell::{Cell, OnceCell},
-    io::Cursor,
+    io::{Cursor, Read, Seek, SeekFrom},
     sync::Arc,
 };
 
+use parking_lot::Mutex;
 use polars::prelude::*;
 use polars_arrow::{
     array::{Array, Utf8Array, new_empty_array},
-    io::ipc::read as ipc,
+    io::ipc::{IpcSchema, read as ipc},
 };
 use polars_compute::cast::cast_default;
 use polars_parquet::{parquet::schema::types::PrimitiveLogicalType, read as parquet};
 
 use super::{
     guarded,
-    types::{series, supported, uuid},
+    types::{as_in_parquet, series, uuid},
     values,
 };
 use crate::{
@@ -41,6 +42,22 @@ enum Index {
     ArrowFile(Box<ipc::FileMetadata>, ipc::Dictionaries),
     /// The streaming form has no index, so it is read from the start.
     ArrowStream,
+}
+
+/// A reader whose position can be asked for after Polars has taken it.
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Reader>>);
+
+impl Read for Shared {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        self.0.lock().read(buffer)
+    }
+}
+
+impl Seek for Shared {
+    fn seek(&mut self, to: SeekFrom) -> std::io::Result<u64> {
+        self.0.lock().seek(to)
+    }
 }
 
 /// A group's column.
@@ -82,10 +99,17 @@ impl ColumnarFile {
         let mut magic = [0; 6];
         reader.read_at(0, &mut magic)?;
         let (fields, index) = guarded(&file.name, REMEDY, || {
-            let fields = |schema: &ArrowSchema| schema.iter_values().cloned().collect::<Vec<_>>();
+            let fields = |schema: &ArrowSchema, stored: &IpcSchema| {
+                polars_ensure!(schema.len() == stored.fields.len(), ComputeError: "two of its columns have the same name");
+                Ok(schema.iter_values().cloned().collect::<Vec<_>>())
+            };
             Ok(if format == Format::Parquet {
                 let metadata = parquet::read_metadata(&mut reader)?;
-                let mut fields = fields(&parquet::infer_schema(&metadata)?);
+                // Spark's and Hive's timestamps reach the year 9999, and nanoseconds only 2262.
+                let options =
+                    parquet::schema::SchemaInferenceOptions { int96_coerce_to_timeunit: ArrowTimeUnit::Microsecond };
+                let schema = parquet::schema::infer_schema_with_options(&metadata, &Some(options))?;
+                let mut fields: Vec<_> = schema.iter_values().map(as_in_parquet).collect();
                 // Polars takes a UUID for any 16 bytes.
                 let leaves = metadata
                     .schema()
@@ -104,9 +128,10 @@ impl ColumnarFile {
                 let metadata = ipc::read_file_metadata(&mut reader)?;
                 let dictionaries =
                     ipc::read_file_dictionaries(&mut reader, &metadata, &mut Vec::new(), Default::default())?;
-                (fields(&metadata.schema), Index::ArrowFile(Box::new(metadata), dictionaries))
+                (fields(&metadata.schema, &metadata.ipc_schema)?, Index::ArrowFile(Box::new(metadata), dictionaries))
             } else {
-                (fields(&ipc::read_stream_metadata(&mut reader)?.schema), Index::ArrowStream)
+                let metadata = ipc::read_stream_metadata(&mut reader)?;
+                (fields(&metadata.schema, &metadata.ipc_schema)?, Index::ArrowStream)
             })
         })?;
         Ok(Self { file, fields, index })
@@ -115,8 +140,7 @@ impl ColumnarFile {
     /// The columns' names and types. One of a type that can't be read fails only when it is used.
     pub fn columns(&self) -> impl Iterator<Item = (String, Kind)> {
         self.fields.iter().map(|field| {
-            let empty =
-                guarded("", "", || Series::from_arrow(field.name.clone(), new_empty_array(supported(&field.dtype))));
+            let empty = guarded("", "", || series(vec![new_empty_array(field.dtype.clone())]));
             let kind = match empty.as_ref().map(|series| series.dtype()) {
                 Ok(DataType::String) | Err(_) => Kind::Text,
                 Ok(dtype) => Kind::Typed(dtype.clone()),
@@ -173,12 +197,17 @@ impl ColumnarFile {
                 Ok((reader.clone(), rows as usize, Vec::new()))
             })),
             Index::ArrowStream => {
-                let mut stream = reader.clone();
+                let mut stream = Shared(Arc::new(Mutex::new(reader.clone())));
                 let metadata = guarded(name, REMEDY, || ipc::read_stream_metadata(&mut stream))?;
-                let mut batches = ipc::StreamReader::new(stream, metadata, None);
+                let mut batches = ipc::StreamReader::new(stream.clone(), metadata, None);
                 Box::new(std::iter::from_fn(move || {
                     let next = || {
-                        let Some(ipc::StreamState::Some(batch)) = batches.next().transpose()? else { return Ok(None) };
+                        let Some(ipc::StreamState::Some(batch)) = batches.next().transpose()? else {
+                            // Polars seeks past the end of a batch that is cut short, and stops at the first end marker.
+                            let is_at_end = stream.stream_position()? == stream.seek(SeekFrom::End(0))?;
+                            polars_ensure!(is_at_end, ComputeError: "the stream does not end where the file does");
+                            return Ok(None);
+                        };
                         let columns = batch
                             .arrays()
                             .iter()
@@ -225,19 +254,7 @@ impl Group<'_> {
                     pages.push(parquet::BasicDecompressor::new(reader, Vec::new()));
                     types.push(&chunk.descriptor().descriptor.primitive_type);
                 }
-                // Without its metadata, a categorical column decodes straight to its values.
-                let dtype = if let ArrowDataType::Dictionary(..) = field.dtype {
-                    supported(&field.dtype)
-                } else {
-                    field.dtype.clone()
-                };
-                parquet::column_iter_to_arrays(
-                    pages,
-                    types,
-                    ArrowField::new(field.name.clone(), dtype, field.is_nullable),
-                    None,
-                )?
-                .0
+                parquet::column_iter_to_arrays(pages, types, field.clone(), None)?.0
             }
             Index::ArrowFile(metadata, dictionaries) => {
                 let (mut reader, [mut message, mut data]) = (self.reader.clone(), [Vec::new(), Vec::new()]);

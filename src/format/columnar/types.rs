@@ -2,8 +2,12 @@
 
 use polars::prelude::*;
 use polars_arrow::{
-    array::{Array, DictionaryArray, DictionaryKey, FixedSizeBinaryArray, PrimitiveArray},
-    datatypes::ExtensionType,
+    array::{
+        Array, DictionaryArray, DictionaryKey, FixedSizeBinaryArray, FixedSizeListArray, ListArray, MapArray,
+        PrimitiveArray, StructArray, Utf8ViewArray,
+    },
+    datatypes::{ExtensionType, TimeUnit},
+    offset::{Offsets, OffsetsBuffer},
 };
 use polars_utils::float16::pf16;
 
@@ -18,24 +22,24 @@ fn is_uuid(dtype: &ArrowDataType) -> bool {
     matches!(dtype, ArrowDataType::Extension(extension) if extension.name == UUID)
 }
 
-pub fn supported(dtype: &ArrowDataType) -> ArrowDataType {
-    let inner = |field: &ArrowField| ArrowField::new(field.name.clone(), supported(&field.dtype), true);
-    match dtype.to_storage() {
-        _ if is_uuid(dtype) => ArrowDataType::Utf8View,
-        ArrowDataType::Dictionary(_, values, _) => match supported(values) {
+/// A field as Parquet stores it. Polars decodes by the type that the writer had, which may differ.
+pub fn as_in_parquet(field: &ArrowField) -> ArrowField {
+    let inner = |field: &ArrowField| Box::new(as_in_parquet(field));
+    let dtype = match &field.dtype {
+        ArrowDataType::Dictionary(_, values, _) => match &**values {
             ArrowDataType::Utf8 | ArrowDataType::LargeUtf8 => ArrowDataType::Utf8View,
-            other => other,
+            other => other.clone(),
         },
-        ArrowDataType::Float16 => ArrowDataType::Float32,
-        ArrowDataType::Timestamp(unit, Some(zone)) if zone.starts_with(['+', '-']) => {
-            ArrowDataType::Timestamp(*unit, Some("UTC".into()))
-        }
-        ArrowDataType::List(field) | ArrowDataType::LargeList(field) | ArrowDataType::FixedSizeList(field, _) => {
-            ArrowDataType::LargeList(Box::new(inner(field)))
-        }
-        ArrowDataType::Struct(fields) => ArrowDataType::Struct(fields.iter().map(inner).collect()),
+        ArrowDataType::Time32(TimeUnit::Second) => ArrowDataType::Time32(TimeUnit::Millisecond),
+        ArrowDataType::List(item) => ArrowDataType::List(inner(item)),
+        ArrowDataType::LargeList(item) => ArrowDataType::LargeList(inner(item)),
+        ArrowDataType::FixedSizeList(item, length) => ArrowDataType::FixedSizeList(inner(item), *length),
+        ArrowDataType::Map(pair, is_sorted) => ArrowDataType::Map(inner(pair), *is_sorted),
+        ArrowDataType::Struct(fields) => ArrowDataType::Struct(fields.iter().map(as_in_parquet).collect()),
         other => other.clone(),
-    }
+    };
+    // Without its metadata, a categorical column decodes straight to its values.
+    ArrowField::new(field.name.clone(), dtype, field.is_nullable)
 }
 
 /// The values of a dictionary, if the array is one with keys of this type.
@@ -51,22 +55,65 @@ fn uuid_text(bytes: &[u8]) -> String {
     bytes.iter().enumerate().map(|(index, byte)| format!("{}{byte:02x}", dash(index))).collect()
 }
 
-fn series_of(mut array: Box<dyn Array>) -> PolarsResult<Series> {
+/// The offsets and the items of any kind of list.
+fn list_parts(array: &dyn Array) -> Option<(OffsetsBuffer<i64>, &dyn Array)> {
+    let any = array.as_any();
+    let fixed =
+        |list: &FixedSizeListArray| Offsets::try_from_lengths(std::iter::repeat_n(list.size(), list.len())).ok();
+    (any.downcast_ref::<ListArray<i64>>().map(|list| (list.offsets().clone(), &**list.values())))
+        .or_else(|| any.downcast_ref::<ListArray<i32>>().map(|list| (list.offsets().into(), &**list.values())))
+        .or_else(|| any.downcast_ref::<MapArray>().map(|map| (map.offsets().into(), &**map.field())))
+        .or_else(|| any.downcast_ref().and_then(|list| Some((fixed(list)?.into(), &**list.values()))))
+}
+
+/// The same values, in types that Polars has, at every depth.
+fn supported(array: &dyn Array) -> PolarsResult<Box<dyn Array>> {
     let signed = [looked_up::<i8>, looked_up::<i16>, looked_up::<i32>, looked_up::<i64>];
     let unsigned = [looked_up::<u8>, looked_up::<u16>, looked_up::<u32>, looked_up::<u64>];
-    if let Some(values) = signed.iter().chain(&unsigned).find_map(|look_up| look_up(&*array)) {
-        return values;
-    } else if let Some(ids) = array.as_any().downcast_ref::<FixedSizeBinaryArray>().filter(|_| is_uuid(array.dtype())) {
-        return Ok(ids.iter().map(|id| id.map(uuid_text)).collect::<StringChunked>().into_series());
-    } else if let Some(halves) = array.as_any().downcast_ref::<PrimitiveArray<pf16>>() {
-        return Ok(halves.iter().map(|half| half.copied().map(f32::from)).collect::<Float32Chunked>().into_series());
+    let (any, validity) = (array.as_any(), array.validity().cloned());
+    if let Some(values) = signed.iter().chain(&unsigned).find_map(|look_up| look_up(array)) {
+        return Ok(values?.rechunk().to_arrow(0, CompatLevel::newest()));
+    } else if let Some(ids) = any.downcast_ref::<FixedSizeBinaryArray>().filter(|_| is_uuid(array.dtype())) {
+        return Ok(Utf8ViewArray::from_slice(ids.iter().map(|id| id.map(uuid_text)).collect::<Vec<_>>()).boxed());
+    } else if let Some(halves) = any.downcast_ref::<PrimitiveArray<pf16>>() {
+        return Ok(halves.iter().map(|half| half.copied().map(f32::from)).collect::<PrimitiveArray<f32>>().boxed());
+    } else if let Some((offsets, items)) = list_parts(array) {
+        let items = supported(items)?;
+        return Ok(ListArray::try_new(
+            ListArray::<i64>::default_datatype(items.dtype().clone()),
+            offsets,
+            items,
+            validity,
+        )?
+        .boxed());
+    } else if let Some(record) = any.downcast_ref::<StructArray>() {
+        let values: Vec<_> = record.values().iter().map(|values| supported(&**values)).collect::<PolarsResult<_>>()?;
+        let fields = record
+            .fields()
+            .iter()
+            .zip(&values)
+            .map(|(field, values)| ArrowField::new(field.name.clone(), values.dtype().clone(), true));
+        return Ok(
+            StructArray::try_new(ArrowDataType::Struct(fields.collect()), record.len(), values, validity)?.boxed()
+        );
     }
+    let mut array = array.to_boxed();
     *array.dtype_mut() = array.dtype().to_storage().clone();
-    let dtype = supported(array.dtype());
-    if dtype != *array.dtype() {
-        array = polars_compute::cast::cast_default(&*array, &dtype)?;
+    match array.dtype() {
+        ArrowDataType::Date64 => return polars_compute::cast::cast_default(&*array, &ArrowDataType::Date32),
+        ArrowDataType::Timestamp(unit, Some(zone)) if zone.starts_with(['+', '-']) => {
+            *array.dtype_mut() = ArrowDataType::Timestamp(*unit, Some("UTC".into()));
+        }
+        dtype @ (ArrowDataType::Interval(_) | ArrowDataType::Union(_)) => {
+            polars_bail!(ComputeError: "its type, {dtype:?}, can't be read");
+        }
+        _ => {}
     }
-    Series::from_arrow(PlSmallStr::EMPTY, array)
+    Ok(array)
+}
+
+fn series_of(array: Box<dyn Array>) -> PolarsResult<Series> {
+    Series::from_arrow(PlSmallStr::EMPTY, supported(&*array)?)
 }
 
 /// The chunks of a column as one series.

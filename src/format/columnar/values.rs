@@ -10,10 +10,9 @@ use polars::prelude::*;
 use polars_arrow::array::{Array, Utf8Array, View};
 use polars_compute::decimal::DecimalFmtBuffer;
 
-use crate::data::{BLOCK, Cells, Piece, write_float};
+use crate::data::{BLOCK, Cells, Piece, timestamp_text, write_float};
 
 pub const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
-pub const UTC: &str = "+00:00";
 
 /// Gives these rows of `cells` the text that `write` appends for each, unless `array` says that it is null.
 #[inline(always)]
@@ -114,7 +113,7 @@ fn write_text(value: &AnyValue<'_>, out: &mut Vec<u8>) -> std::io::Result<()> {
             Err(_) => write!(out, "{days}"),
         },
         AnyValue::Datetime(count, unit, zone) => match EPOCH.checked_add(duration(*count, *unit)) {
-            Ok(time) => write!(out, "{} {}{}", time.date(), time.time(), if zone.is_some() { UTC } else { "" }),
+            Ok(time) => write!(out, "{}", timestamp_text(time, zone.is_some())),
             Err(_) => write!(out, "{count}"),
         },
         AnyValue::Time(count) => write!(out, "{}", Time::midnight().saturating_add(SignedDuration::from_nanos(*count))),

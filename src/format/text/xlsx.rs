@@ -151,7 +151,8 @@ impl Converted {
             DataRef::DateTime(time) => match time.to_ymd_hms_milli() {
                 (year, month, day, 0, 0, 0, 0) => (format!("{year:04}-{month:02}-{day:02}"), |seen| &mut seen.date),
                 (year, month, day, hour, minute, second, milli) => {
-                    let fraction = if milli == 0 { String::new() } else { format!(".{milli:03}") };
+                    let fraction =
+                        if milli == 0 { String::new() } else { format!(".{milli:03}").trim_end_matches('0').into() };
                     (format!("{year:04}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}{fraction}"), |seen| {
                         &mut seen.datetime
                     })

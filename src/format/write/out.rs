@@ -3,7 +3,7 @@
 use std::{
     fs::File,
     io::{self, Write},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use parking_lot::Mutex;
@@ -25,6 +25,8 @@ struct Shared {
     file: File,
     name: String,
     compression: Option<Compression>,
+    /// Why the file could not be written. Polars passes that on only as text.
+    fault: OnceLock<Error>,
     piece: Mutex<Vec<u8>>,
     pieces: Backlog<Vec<u8>, Vec<u8>>,
 }
@@ -35,6 +37,7 @@ impl Out {
             file,
             name: name.into(),
             compression,
+            fault: OnceLock::new(),
             piece: Mutex::default(),
             pieces: Backlog::default(),
         }))
@@ -42,6 +45,11 @@ impl Out {
 
     pub fn put(&self, bytes: &[u8]) -> Result<()> {
         self.clone().write_all(bytes).map_err(|error| Error::io(&self.0.name, error))
+    }
+
+    /// The failed write behind an encoder's error, if there was one.
+    pub fn cause_of(&self, error: Error) -> Error {
+        self.0.fault.get().cloned().unwrap_or(error)
     }
 
     /// Compresses and writes the pieces that are full, but for `spared` of them. Any thread may, at any time.
@@ -65,7 +73,9 @@ impl Out {
 impl Write for Out {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if self.0.compression.is_none() {
-            return (&self.0.file).write(bytes);
+            let remember =
+                |error| io::Error::other(self.0.fault.get_or_init(|| Error::io(&self.0.name, error)).clone());
+            return (&self.0.file).write_all(bytes).map(|()| bytes.len()).map_err(remember);
         }
         let mut piece = self.0.piece.lock();
         let taken = bytes.len().min(PIECE - piece.len());

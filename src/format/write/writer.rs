@@ -68,7 +68,7 @@ impl Writer {
     /// Writes what is left. The file gets its name only when it is published.
     pub fn finish(self) -> Result<OutputFile> {
         if let Encoding::Columnar(groups) = self.encoding {
-            groups.finish()?;
+            groups.finish().map_err(|error| self.out.cause_of(error))?;
         }
         self.out.finish()?;
         Ok(self.file)
@@ -76,7 +76,7 @@ impl Writer {
 
     fn work_off_all_but(&self, spared: usize) -> Result<()> {
         if let Encoding::Columnar(groups) = &self.encoding {
-            groups.work_off(spared)?;
+            groups.work_off(spared).map_err(|error| self.out.cause_of(error))?;
         }
         self.out.work_off(spared)
     }
