@@ -110,7 +110,8 @@ def write_arrow(folder, path):
 
 def write_typed(folder, path):
     """The facts with an integer key, and the types that a warehouse would give them."""
-    columns = "key::BIGINT AS key, state, day::DATE AS day, total::DOUBLE AS total"
+    # Engines spell a whole float in different ways, so there are none.
+    columns = "key::BIGINT AS key, state, day::DATE AS day, (total::DECIMAL(9, 3) + 0.005)::DOUBLE AS total"
     duckdb.sql(f"COPY (SELECT {columns} FROM read_csv('{make(folder, 'facts-integer.csv')}')) TO '{path}' (FORMAT parquet)")
 
 

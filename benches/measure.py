@@ -16,7 +16,7 @@ import data
 ROOT = Path(__file__).resolve().parent.parent
 TENON = os.environ.get("TENON", str(ROOT / "target/release/tenon"))
 FOLDER = Path(os.environ.get("TENON_BENCH_DATA", ROOT / "target/bench/data"))
-REPEATS = 3
+REPEATS = 5
 
 
 @dataclass

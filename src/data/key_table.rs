@@ -202,7 +202,12 @@ impl KeyTable {
 
     #[cold]
     fn lengthen(&mut self) {
-        self.arena.resize(self.used + SLACK + STRIDE, 0);
+        let length = self.used + SLACK + STRIDE;
+        if length > self.arena.capacity() {
+            // Memory that is not touched costs nothing, and each move touches all of it anew.
+            self.arena.reserve((length * 7).min(64 << 20));
+        }
+        self.arena.resize(length, 0);
     }
 
     /// Every entry, oldest first.

@@ -51,6 +51,20 @@ fn iso_date(text: &[u8]) -> Option<[u8; 10]> {
     are_digits.then_some([*y1, *y2, *y3, *y4, b'-', m1, m2, b'-', d1, d2])
 }
 
+/// The one word among the spaces of a span.
+#[inline(always)]
+fn word(bytes: &[u8], span: Range<usize>) -> Option<Range<usize>> {
+    let (mut start, mut end) = (span.start, span.end);
+    while start < end && bytes[start] == b' ' {
+        start += 1;
+    }
+    while start < end && bytes[end - 1] == b' ' {
+        end -= 1;
+    }
+    // A space inside a word needs a byte on each side.
+    (start < end && (end - start < 3 || !Piece::of(bytes, start..end).has(|byte| byte == b' '))).then_some(start..end)
+}
+
 /// The date and the four values of `2000-7-28  cutomer: A2J  rating: 5  votes: 10  helpful: 9`.
 #[inline(always)]
 fn review(bytes: &[u8], line: Range<usize>, colons: &[u32]) -> Option<([u8; 10], [Range<usize>; 4])> {
@@ -59,18 +73,13 @@ fn review(bytes: &[u8], line: Range<usize>, colons: &[u32]) -> Option<([u8; 10],
     // The data set spells it "cutomer".
     let top = &bytes[line.start..first];
     let date = top.strip_suffix(b" cutomer").or_else(|| top.strip_suffix(b" customer"))?;
-    let ends = [
-        second - bytes[..second].ends_with(b" rating").then_some(7)?,
-        third - bytes[..third].ends_with(b" votes").then_some(6)?,
-        last - bytes[..last].ends_with(b" helpful").then_some(8)?,
-        line.end,
+    let values = [
+        word(bytes, first + 1..second - bytes[..second].ends_with(b" rating").then_some(7)?)?,
+        word(bytes, second + 1..third - bytes[..third].ends_with(b" votes").then_some(6)?)?,
+        word(bytes, third + 1..last - bytes[..last].ends_with(b" helpful").then_some(8)?)?,
+        word(bytes, last + 1..line.end)?,
     ];
-    let (mut values, mut are_words) = (<[Range<usize>; 4]>::default(), true);
-    for ((value, colon), end) in values.iter_mut().zip([first, second, third, last]).zip(ends) {
-        *value = trimmed(bytes, colon + 1..end);
-        are_words &= !Range::is_empty(value) & !Piece::of(bytes, value.clone()).has(|byte| byte == b' ');
-    }
-    are_words.then_some((iso_date(date.trim_ascii_end())?, values))
+    Some((iso_date(date.trim_ascii_end())?, values))
 }
 
 impl Parser for Amazon {
