@@ -22,7 +22,7 @@ use super::{
     stream::Stream,
     text::{Amazon, Json, JsonLayout, Layout, Parser, Pattern, Sheet, TextFile, survey_json},
 };
-use crate::data::{Cancel, Error, Kind, Result, temporary_fault, temporary_file, words};
+use crate::data::{Cancel, Error, Kind, Result, Schema, temporary_fault, temporary_file, words};
 
 /// An input with more files than this opens each one only while it reads it.
 const MOST_HELD_OPEN: usize = 16;
@@ -254,15 +254,34 @@ impl Settling<'_> {
             file = file.converted(unpacked, length);
         }
         if format == Format::Xlsx {
-            return self.sheet(&file);
+            return self.workbook(&file);
         }
         let file = ColumnarFile::open(file, format)?;
         Ok(Some(OpenFile::new(file.columns().collect(), Content::Columnar(file))))
     }
 
-    fn sheet(&self, file: &Arc<Snapshot>) -> Result<Option<OpenFile>> {
+    /// The sheet that was asked for, or else the first that has a column which the command uses, or else the first.
+    fn workbook(&self, file: &Arc<Snapshot>) -> Result<Option<OpenFile>> {
         let most_rows = if self.opener.depth == Depth::Glance { 500 } else { u32::MAX };
-        let sheet = Sheet::read(file, self.options.sheet.as_deref(), most_rows, &self.opener.cancel)?;
+        let read = |name: Option<&str>, most_rows| Sheet::read(file, name, most_rows, &self.opener.cancel);
+        let first = read(self.options.sheet.as_deref(), most_rows)?;
+        let names: Vec<_> =
+            self.used.iter().filter(|name| name.parse::<usize>().is_err()).map(|name| Schema::fold(name)).collect();
+        let has_name = |opened: &Option<OpenFile>| {
+            opened.iter().flat_map(|file| &file.columns).any(|(name, _)| names.contains(&Schema::fold(name)))
+        };
+        let opened = self.sheet(file, &first)?;
+        if self.options.sheet.is_none() && !names.is_empty() && !has_name(&opened) {
+            for other in &first.others {
+                if has_name(&self.sheet(file, &read(Some(other), 500)?)?) {
+                    return self.sheet(file, &read(Some(other), most_rows)?);
+                }
+            }
+        }
+        Ok(opened)
+    }
+
+    fn sheet(&self, file: &Snapshot, sheet: &Sheet) -> Result<Option<OpenFile>> {
         let stream = Stream { file: sheet.text.clone(), compression: None, encoding: None };
         let head = Head::read(&stream, self.options.skip.unwrap_or(0), 64 << 10, |_| true)?;
         if head.is_blank() {

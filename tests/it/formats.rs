@@ -56,6 +56,7 @@ fn a_workbook_is_read_below_its_title() {
     sandbox
         .sh("tenon filter t.xlsx --sheet sales --to csv")
         .prints("id,day,total\n007,2024-03-03,2.5\n8,2024-03-04,10\n");
+    sandbox.sh("tenon distinct t.xlsx --on id").prints("id\n007\n8\n").says(&["read the sheet \"Sales\""]);
     sandbox.sh("tenon filter t.xlsx --sheet sale").fails(2, &["did you mean \"Sales\"?"]);
 }
 
