@@ -15,6 +15,7 @@ from workloads import HEADLINE, WIDE
 
 # A peer that is this much slower than the best on its first try is not tried again.
 HOPELESS = 1.3
+PEER_REPEATS = 3
 fastest_peer = {}
 
 
@@ -34,7 +35,7 @@ def against_peers(workloads, options):
                 raise SystemExit(f"{workload.name}: {name} and tenon give different answers")
         best = min(timings[0].seconds for timings in tries.values())
         for name, timings in tries.items():
-            timings += [measure.peer(name, workload, output) for _ in range(REPEATS - 1) if timings[0].seconds < best * HOPELESS]
+            timings += [measure.peer(name, workload, output) for _ in range(PEER_REPEATS - 1) if timings[0].seconds < best * HOPELESS]
         medians = {name: measure.median(timings) for name, timings in tries.items()}
         fastest_peer[workload.name] = min(timing.seconds for timing in medians.values())
         ratio = f"**{fastest_peer[workload.name] / own.seconds:.1f}x**"
