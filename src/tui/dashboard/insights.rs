@@ -7,7 +7,7 @@ use crate::{
     engine::Order,
     insight::{Account, RowChanges, Share, wrong_keys},
     pipeline::{Op, Step},
-    plan::{Run, StepRun},
+    plan::{Bound, Run, StepRun},
     tui::query::{Lane, Latest, Same, Workers},
 };
 
@@ -16,7 +16,8 @@ const COMPARED_UNASKED: u64 = 64 << 20;
 
 /// A step's account, with the step that it is for.
 pub struct StepAccount {
-    pub step: StepRun,
+    /// Without the step's jobs, whose rows would be kept until the next account is done.
+    pub bound: Arc<Bound>,
     pub account: Arc<Account>,
     /// The shares of the run before, if that had the same step.
     pub before: Option<BTreeMap<u64, Share>>,
@@ -32,23 +33,26 @@ pub struct Insights {
 
 impl Insights {
     /// `run` has succeeded, and `step` is the one on show.
-    pub fn settle(&mut self, run: &Run, step: Option<StepRun>, workers: &Workers) {
+    pub fn settle(&mut self, run: &Arc<Run>, step: Option<StepRun>, workers: &Workers) {
         _ = (self.account.poll(), self.warnings.poll(), self.changes.poll());
         let step = step.filter(|step| step.bound.step.op != Op::Filter);
         if self.asked_of.as_ref() != step.as_ref().map(|step| &step.bound.step) {
             (self.asked_of, self.account) = (step.as_ref().map(|step| step.bound.step.clone()), Latest::default());
         }
-        if let Some(step) = step {
+        if let Some(bound) = step.map(|step| step.bound) {
             let before = self.account.get().map(|old| old.account.shares.clone());
             self.account.follow(run.number, |_| {
                 workers.ask(Lane::Unasked, move |inquiry| {
-                    Ok(StepAccount { account: Arc::new(inquiry.account(&step.bound, Order::Any)?), step, before })
+                    Ok(StepAccount { account: Arc::new(inquiry.account(&bound, Order::Any)?), bound, before })
                 })
             });
         }
         self.warnings.follow(run.number, |_| {
-            let steps = run.steps();
-            workers.ask(Lane::Unasked, move |inquiry| Ok(wrong_keys(&inquiry.engine, &steps)))
+            // Taken when the query's turn comes, so that waiting keeps no rows.
+            let run = Arc::downgrade(run);
+            workers.ask(Lane::Unasked, move |inquiry| {
+                Ok(run.upgrade().map_or_else(Vec::new, |run| wrong_keys(&inquiry.engine, &run.steps())))
+            })
         });
     }
 

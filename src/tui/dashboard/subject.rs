@@ -155,7 +155,7 @@ impl Dashboard {
         let (Some(&run), Some(found)) = (account.key(), account.get()) else {
             return account.error().cloned().map_or(Origin::NotYet, Origin::Missing);
         };
-        let (bound, keys) = (found.step.bound.clone(), found.account.keys_in(tags));
+        let (bound, keys) = (found.bound.clone(), found.account.keys_in(tags));
         let make = move |inquiry: &Inquiry| match side {
             None => inquiry.rows(&keys),
             Some(side) if tags == 0 => inquiry.rows(&by_emptiness(&bound, side, true)),
