@@ -364,7 +364,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         let text: Vec<u8> = (0..4000).map(|_| random.u8(..2)).collect();
         let span = |_| {
-            Some(random.usize(..text.len())).map(|start| start..text.len().min(start + random.usize(..50))).unwrap()
+            let start = random.usize(..text.len());
+            start..text.len().min(start + random.usize(..50))
         };
         let spans: Vec<_> = (0..40_000).map(span).collect();
         let key = |index: usize| Piece::of(&text, spans[index].clone());

@@ -103,6 +103,11 @@ impl Schema {
         name.trim().to_lowercase().nfc().collect()
     }
 
+    /// The names among these references to columns, folded. A position says nothing of a header.
+    pub(crate) fn folded_names(references: &[String]) -> HashSet<String> {
+        references.iter().filter(|name| name.parse::<usize>().is_err()).map(|name| Self::fold(name)).collect()
+    }
+
     /// The column with this name: an exact match first, then one in any case.
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.names().position(|known| known == name.trim()).or_else(|| {

@@ -26,6 +26,8 @@ use crate::data::{Cancel, Error, Kind, Result, Schema, temporary_fault, temporar
 
 /// An input with more files than this opens each one only while it reads it.
 const MOST_HELD_OPEN: usize = 16;
+/// Enough of a sheet to find its header.
+const GLANCE_ROWS: u32 = 500;
 /// How long a file must be quiet before an unfinished last line counts, when watching.
 pub const QUIET: Duration = Duration::from_secs(1);
 
@@ -262,18 +264,17 @@ impl Settling<'_> {
 
     /// The sheet that was asked for, or else the first that has a column which the command uses, or else the first.
     fn workbook(&self, file: &Arc<Snapshot>) -> Result<Option<OpenFile>> {
-        let most_rows = if self.opener.depth == Depth::Glance { 500 } else { u32::MAX };
+        let most_rows = if self.opener.depth == Depth::Glance { GLANCE_ROWS } else { u32::MAX };
         let read = |name: Option<&str>, most_rows| Sheet::read(file, name, most_rows, &self.opener.cancel);
         let first = read(self.options.sheet.as_deref(), most_rows)?;
-        let names: Vec<_> =
-            self.used.iter().filter(|name| name.parse::<usize>().is_err()).map(|name| Schema::fold(name)).collect();
+        let names = Schema::folded_names(self.used);
         let has_name = |opened: &Option<OpenFile>| {
             opened.iter().flat_map(|file| &file.columns).any(|(name, _)| names.contains(&Schema::fold(name)))
         };
         let opened = self.sheet(file, &first)?;
         if self.options.sheet.is_none() && !names.is_empty() && !has_name(&opened) {
             for other in &first.others {
-                if has_name(&self.sheet(file, &read(Some(other), 500)?)?) {
+                if has_name(&self.sheet(file, &read(Some(other), GLANCE_ROWS)?)?) {
                     return self.sheet(file, &read(Some(other), most_rows)?);
                 }
             }

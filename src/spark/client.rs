@@ -7,7 +7,6 @@ use std::{
 };
 
 use parking_lot::Mutex;
-
 use spark_connect_proto::{
     self as proto, command::CommandType, execute_plan_response::ResponseType, expression::literal::LiteralType,
     plan::OpType, relation::RelType, spark_connect_service_client::SparkConnectServiceClient,
@@ -160,9 +159,11 @@ impl Connection {
             code if deepest.is_some() || code == Code::Unavailable => {
                 Error::fault(format!("no connection: {said}")).remedy("check that the Spark Connect server is running")
             }
-            _ if said.starts_with("[FAILED_READ_FILE.NO_HINT]") => Error::fault(said)
-.remedy("Spark needs whole rows, and the same header and line ends throughout; tenon filter without --spark writes such a copy"),
-_ => Error::fault(said.trim_start_matches("[USER_RAISED_EXCEPTION] ")),
+            _ if said.starts_with("[FAILED_READ_FILE.NO_HINT]") => Error::fault(said).remedy(
+                "Spark needs whole rows, and the same header and line ends throughout; \
+                 tenon filter without --spark writes such a copy",
+            ),
+            _ => Error::fault(said.trim_start_matches("[USER_RAISED_EXCEPTION] ")),
         }
         .at(&self.place)
     }

@@ -10,13 +10,10 @@ use polars_arrow::{
     types::NativeType,
 };
 
-use super::{guarded, parse};
+use super::{LEVEL, guarded, parse};
 use crate::data::{self, BLOCK, Batch, ColumnView, Error, Kind, Result, words};
 
 pub const REMEDY: &str = "write CSV or JSON Lines instead";
-
-/// The oldest level has no string views, which many readers still lack.
-const LEVEL: CompatLevel = CompatLevel::oldest();
 
 fn dtype_of(kind: &Kind) -> &DataType {
     if let Kind::Typed(dtype) = kind { dtype } else { &DataType::String }

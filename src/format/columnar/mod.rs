@@ -14,12 +14,15 @@ use std::{
 };
 
 pub use frame::Frame;
-use polars::prelude::{PolarsError, PolarsResult};
+use polars::prelude::{CompatLevel, PolarsError, PolarsResult};
 pub use read::ColumnarFile;
 pub use stream::{arrow_as_parquet, arrow_strings};
 pub use write::{ColumnarWriter, EncodedGroup};
 
 use crate::data::{Error, Result};
+
+/// The oldest level has no string views, which many readers still lack.
+const LEVEL: CompatLevel = CompatLevel::oldest();
 
 thread_local! {
     static GUARDED: Cell<bool> = const { Cell::new(false) };

@@ -9,7 +9,10 @@ use polars_arrow::array::{PrimitiveArray, Utf8Array};
 use polars_compute::decimal::str_to_dec128;
 use serde_json::Value;
 
-use super::values::{EPOCH, nanoseconds};
+use super::{
+    LEVEL,
+    values::{EPOCH, nanoseconds},
+};
 use crate::data::UTC;
 
 /// The values of a column's texts, or the place of the first text that is not of the type.
@@ -30,7 +33,7 @@ pub fn column(texts: &Utf8Array<i64>, dtype: &DataType) -> Result<PolarsResult<S
                 _ => None,
             };
             let numbers = PrimitiveArray::<$native>::from_vec(each(texts, stored)?);
-            let numbers = numbers.with_validity(texts.validity().cloned()).to(dtype.to_arrow(CompatLevel::oldest()));
+            let numbers = numbers.with_validity(texts.validity().cloned()).to(dtype.to_arrow(LEVEL));
             Series::from_arrow(PlSmallStr::EMPTY, numbers.boxed())
         }};
     }

@@ -32,8 +32,7 @@ impl Layout {
     /// `declared` is the format that the file's name or the user gives, and `used` the column
     /// names that the command uses.
     pub fn detect(head: &[u8], declared: Option<Format>, options: &ReadOptions, used: &[String]) -> Result<Self> {
-        let used: HashSet<String> =
-            used.iter().filter(|name| name.parse::<usize>().is_err()).map(|name| Schema::fold(name)).collect();
+        let used = Schema::folded_names(used);
         let (reader, rows) = match (declared, options.delimiter) {
             (Some(Format::Kv), _) => return Ok(Self::lines(Format::Kv, head, options, &used)),
             (Some(Format::Lines), _) | (_, Some(Byte(None))) => {

@@ -14,7 +14,6 @@ use regex_syntax::{
 use crate::data::{AsciiSet, BLOCK, Piece, Simd};
 
 /// A literal, and a block of padding that lets it be compared as a block.
-#[derive(Clone)]
 struct Literal(Vec<u8>);
 
 impl Literal {
