@@ -34,8 +34,9 @@ static OPEN: Mutex<Vec<Weak<Connection>>> = Mutex::new(Vec::new());
 
 /// Frees what the cluster holds for this process, which is about to end without dropping anything.
 pub fn close_connections() {
-    let open = std::mem::take(&mut *OPEN.lock());
-    open.iter().filter_map(Weak::upgrade).for_each(|connection| connection.close());
+    // A hangup brings two threads here. The lock keeps the second from ending the process before the first is done.
+    let mut open = OPEN.lock();
+    open.drain(..).filter_map(|connection| connection.upgrade()).for_each(|connection| connection.close());
 }
 
 /// One Spark session. Dropping it frees its views and cached tables.

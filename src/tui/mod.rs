@@ -22,6 +22,7 @@ use std::time::Duration;
 
 pub use app::Start;
 pub use commands::manual as key_manual;
+use crossbeam_channel::Receiver;
 pub use terminal::{is_piped, restore_terminal};
 
 use self::{
@@ -29,7 +30,7 @@ use self::{
     terminal::{Input, Terminal},
     theme::Theme,
 };
-use crate::{data::Result, runner::Session};
+use crate::{data::Result, runner::Session, spark};
 
 /// How often progress is drawn. With nothing running, nothing is.
 const TICK: Duration = Duration::from_millis(50);
@@ -38,7 +39,15 @@ const TICK: Duration = Duration::from_millis(50);
 pub fn explore(start: Start, session: Session, theme: Option<&str>) -> Result<()> {
     let (events, received) = crossbeam_channel::unbounded();
     let mut app = App::new(start, session, Theme::load(theme)?, events.clone())?;
-    let mut terminal = Terminal::open(move |input| _ = events.send(Event::Input(input)))?;
+    let terminal = Terminal::open(move |input| _ = events.send(Event::Input(input)))?;
+    let outcome = show_until_quit(&mut app, terminal, &received);
+    spark::close_connections();
+    outcome?;
+    // Freeing gigabytes would only delay the end, and so would the allocator's exit handler.
+    signal_hook::low_level::exit(0)
+}
+
+fn show_until_quit(app: &mut App, mut terminal: Terminal, received: &Receiver<Event>) -> Result<()> {
     loop {
         app.settle();
         terminal.draw(|buffer| app.draw(buffer))?;
@@ -54,12 +63,7 @@ pub fn explore(start: Start, session: Session, theme: Option<&str>) -> Result<()
                 match effect {
                     Effect::Copy(text) => terminal.copy(&text)?,
                     Effect::Suspend => terminal.suspend()?,
-                    Effect::Quit => {
-                        drop(terminal);
-                        crate::spark::close_connections();
-                        // Freeing gigabytes would only delay the end, and so would the allocator's exit handler.
-                        signal_hook::low_level::exit(0);
-                    }
+                    Effect::Quit => return Ok(()),
                 }
             }
         }

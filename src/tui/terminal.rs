@@ -25,7 +25,10 @@ use signal_hook::{
     low_level::emulate_default_handler,
 };
 
-use crate::data::{Error, Result};
+use crate::{
+    data::{Error, Result},
+    spark,
+};
 
 static IS_TAKEN: AtomicBool = AtomicBool::new(false);
 /// Held for a frame, so that a signal does not restore the terminal in the middle of one.
@@ -138,6 +141,9 @@ fn hear_signals(mut signals: Signals, send: impl Fn(Input)) {
             // A frame can be stuck behind a terminal that has stopped reading.
             let _drawing = DRAWING.try_lock_for(std::time::Duration::from_millis(200));
             restore_terminal();
+            if signal != SIGTSTP {
+                spark::close_connections();
+            }
             _ = emulate_default_handler(signal);
         }
     }

@@ -5,10 +5,13 @@ import gzip
 import io
 import json
 import os
+import pty
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
+import termios
 import unittest
 from pathlib import Path
 
@@ -117,6 +120,29 @@ class Comparison(unittest.TestCase):
         for number in "12":
             Path("changing.tsv").write_text(f"k\tn\na\t{number}\n")
             self.agree("filter changing.tsv")
+
+    def test_the_explorer_frees_the_clusters_tables_however_it_ends(self):
+        freed = lambda: Path(os.environ["SERVER_LOG"]).read_text().count("from persistence list")
+        for ending in ["q", "hangup", signal.SIGTERM]:
+            with self.subTest(ending):
+                pid, screen = pty.fork()
+                if pid == 0:
+                    termios.tcsetwinsize(0, (30, 100))
+                    os.execv(TENON, [TENON, "semijoin.toml", "--spark", CLUSTER])
+                drawn = b""
+                while b"192.0.2." not in drawn:
+                    drawn += os.read(screen, 1 << 16)
+                before = freed()
+                with open(screen, "wb", buffering=0) as keyboard:
+                    if ending == "q":
+                        keyboard.write(b"q")
+                    elif ending == "hangup":
+                        keyboard.close()
+                    else:
+                        os.kill(pid, ending)
+                    os.waitpid(pid, 0)
+                # Three jobs, and the pages of the last.
+                self.assertGreaterEqual(freed() - before, 4)
 
     def test_the_cluster_writes_the_output(self):
         command = "group l.csv --on 1,2 --agg 'sum(n)'"
